@@ -12,6 +12,7 @@ from gallery.bench.experiment import Arm, Experiment, Result
 from gallery.models import ModelError, Models, outages
 from gallery.runtime.usage import Budget, Usage, metering
 from pickers import Judge, SetupError, Undecided, coin_flip
+from pickers.clients import scores_options
 
 T = TypeVar("T")
 RUNS_AT_ONCE = 8
@@ -52,6 +53,8 @@ def compare(
     known: Outcomes = {} if outcomes is None else outcomes
     judges: dict[str, Judge] = dict.fromkeys(["architecture", "baseline", *arms], models.judge)
     places = range(len(tasks))
+    # A task's arms mostly wait on the same calls, and the embedded writer is fastest with many to write.
+    at_once = RUNS_AT_ONCE * (len(arms) if experiment.rival and scores_options(models.writer) else 1)
 
     def run(pair: tuple[str, int]) -> None:
         name, place = pair
@@ -60,7 +63,7 @@ def compare(
         progress(name)
 
     def run_all(pairs: Sequence[tuple[str, int]]) -> None:
-        pool = ContextThreadPoolExecutor(1 if models.replaying else RUNS_AT_ONCE)
+        pool = ContextThreadPoolExecutor(1 if models.replaying else at_once)
         try:
             list(pool.map(run, pairs))
         except BaseException:
