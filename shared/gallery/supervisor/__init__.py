@@ -5,10 +5,11 @@ Nothing here loads a model or LangChain. The judge is in `gallery.supervisor.jud
 
 from gallery.supervisor.alerts import Alert, unjudged
 from gallery.supervisor.episodes import Episode, find_episodes
+from gallery.supervisor.folders import read_runs
 from gallery.supervisor.metrics import Metrics, measure
 from gallery.supervisor.notes import read_notes
 from gallery.supervisor.rules import Rule, Rulebook, load_rules
-from gallery.supervisor.transcript import parse_runs, read_runs
+from gallery.supervisor.transcript import parse_runs
 from gallery.supervisor.turns import Call, Run, Turn
 
 __all__ = [

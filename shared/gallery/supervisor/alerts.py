@@ -42,6 +42,10 @@ def describe(episode: Episode) -> str:
     turns, metric = _cite(episode.turns), episode.rule.metric
     if metric == "command_failures":
         counted = f"{subject} failed {value:g} times, at {turns}."
+    elif metric == "same_error":
+        counted = f"{value:g} different commands failed with {subject}, at {turns}."
+    elif metric == "same_look":
+        counted = f"{subject} gave the same result {value:g} times, at {turns}."
     elif metric == "file_edits":
         counted = f"{subject} was edited {value:g} times, at {turns}."
     elif metric == "corrections":

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import lru_cache
 from typing import Any
 
 from gallery.supervisor import noise, shell
@@ -19,11 +20,15 @@ _NAMES: dict[Kind, str] = {
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _COMMANDS = ("command", "cmd", "keystrokes", "code")
+_SOUNDS_LIKE_A_SHELL = re.compile(
+    r"(?:^|_)(?:exec(?:ute)?|shell|bash|terminal|cmd|script|repl)(?:$|_)"
+)
+_NEEDS_NO_COMMAND = {"restart", "reset", "is_input", "kind", "duration", *_COMMANDS}
 _TARGETS = ("file_path", "path", "notebook_path", "url", "query")
 
 _EXIT_CODE = re.compile(
     r"(?:^Exit [cC]ode:? |^Process exited with code |<returncode>|\"returncode\": |\"exit_code\": ?"
-    r"|^\[(?:The c|C)ommand (?:completed|finished) with exit code )(-?\d{1,10})",
+    r"|^\[(?:The c|C)ommand (?:completed|finished|failed) with exit code )(-?\d{1,10})",
     re.M,
 )
 _CRASH = re.compile(
@@ -76,11 +81,24 @@ def shell_call(command: str) -> Call:
     return Call("run" if key else "look", key, files)  # an empty command waits for more output
 
 
+def unread(name: str) -> Call:
+    return Call("look", name[: shell.LONGEST], is_unread=True)
+
+
+@lru_cache(1024)
+def _kind_of(tool: str) -> Kind:
+    name = tool.lower()
+    is_a_shell = _SOUNDS_LIKE_A_SHELL.search(name) and not re.search("output|kill|sql|query", name)
+    return _KINDS.get(name, "run" if is_a_shell else "look")
+
+
 def make_call(tool: str, arguments: dict[str, Any]) -> Call:
-    """A tool that is not known here, such as one from an MCP server, counts as a look."""
-    kind = _KINDS.get(tool.lower(), "look")
+    """A tool that is not known here, such as an MCP server's, is a look unless it is named as a shell."""
+    kind = _kind_of(tool)
     if kind == "run":
         command = _first(arguments, _COMMANDS)
+        if not command and not arguments.keys() & _NEEDS_NO_COMMAND:
+            return unread(tool)
         if isinstance(command, list):
             wrapped = len(command) == 3 and command[1] in ("-c", "-lc", "-Command")
             command = command[2] if wrapped else shlex.join(command)
@@ -88,7 +106,8 @@ def make_call(tool: str, arguments: dict[str, Any]) -> Call:
     target = str(_first(arguments, _TARGETS))
     if kind != "edit" or arguments.get("command") == "view":
         target = f"{arguments.get('pattern', '')} {target}".strip()
-        return Call("look" if kind == "edit" else kind, f"{tool} {target}"[: shell.LONGEST].strip())
+        command = f"{tool} {target}"[: shell.LONGEST].strip()
+        return Call("look" if kind == "edit" else kind, command, mark=hash(repr(arguments)))
     patch = str(_first(arguments, ("input", "patch")))
     files = (shell.tidy_path(target),) if target else shell.patched_files(patch)
     return Call("edit", " ".join(("edit", *files[:3])), files)
@@ -109,6 +128,8 @@ def settle(call: Call, output: str, failed: bool) -> None:
         call.outcome = "masked"
     else:
         call.outcome, call.error = "ok", ""
+        if call.mark:
+            call.mark = hash((call.mark, len(output), output[:2000], output[-2000:]))
         return
     call.error = noise.gist(output, from_top=call.kind != "run")
 

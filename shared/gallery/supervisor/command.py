@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from gallery.supervisor import follow, terminal
+from gallery.supervisor import folders, follow, terminal
 from gallery.supervisor.alerts import Alert, unjudged
 from gallery.supervisor.episodes import Episode
 from gallery.supervisor.noise import plain
@@ -28,12 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file",
         nargs="?",
         metavar="FILE",
-        help="a coding agent's transcript; the format is detected",
+        help="an agent's transcript, or a folder of them; the format is detected",
     )
     add("--no-judge", action="store_true", help="load no model, and report each threshold crossed")
     add("--follow", action="store_true", help="watch the file as it grows, until Ctrl-C")
+    add(
+        "--hook",
+        action="store_true",
+        help="act as a Claude Code hook, on standard input and output",
+    )
     add("--json", action="store_true", help="print one line of JSON for each run")
-    add("--fail-on-violation", action="store_true", help="exit with 1 if an alert is not dismissed")
+    add("--fail-on-violation", action="store_true", help="exit with 1 unless every run is clean")
     add("--plot", type=Path, metavar="FILE", help="draw the timeline, as .png, .svg or .pdf")
     add("--window", type=int, metavar="N", help="the number of recent turns; default 30")
     add("--rules", metavar="FILE", help="your own rules, in place of the defaults")
@@ -49,17 +54,13 @@ def act(args: argparse.Namespace) -> int:
     if args.print_rules:
         print(DEFAULT.read_text("utf-8"), end="")
         return 0
+    if args.hook:
+        return _as_hook(args)
     _check(args)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    rules = load_rules(args.rules, window=args.window)
-    notes = read_notes(args.notes) if args.notes else []
-    court = None if args.no_judge else _Court(args, rules, notes)
-    transcript = Transcript(args.file)
-
-    def examine() -> list[Report]:
-        return [supervise(run, rules, court, transcript.warnings) for run in transcript.runs]
-
+    transcript = folders.opened(args.file)
+    examine, court = _examiner(args, transcript)
     try:
         if args.follow:
             reports = _follow(args, transcript, examine)
@@ -67,7 +68,8 @@ def act(args: argparse.Namespace) -> int:
             transcript.refresh()
             transcript.check()
             reports = examine()
-            _warn(reports, set())
+            skipped = transcript.warnings if isinstance(transcript, folders.Folder) else []
+            _warn(reports, set(), more=skipped)
             _show(reports, as_json=args.json)
     except BrokenPipeError:  # whoever read the output, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -75,7 +77,37 @@ def act(args: argparse.Namespace) -> int:
     _plot(args, reports)
     if court and court.problem:
         raise court.problem
-    return int(args.fail_on_violation and _any_stands(reports))
+    return int(args.fail_on_violation and not all(report.is_clean for report in reports))
+
+
+def _examiner(
+    args: argparse.Namespace, transcript: Transcript | folders.Folder
+) -> tuple[Callable[[], list[Report]], "_Court | None"]:
+    rules = load_rules(args.rules, window=args.window)
+    notes = read_notes(args.notes) if args.notes else []
+    court = None if args.no_judge else _Court(args, rules, notes)
+
+    def examine() -> list[Report]:
+        parts = ((run, part) for part in transcript.parts for run in part.runs)
+        return [supervise(run, rules, court, part.warnings, part.damaged) for run, part in parts]
+
+    return examine, court
+
+
+def _as_hook(args: argparse.Namespace) -> int:
+    """Claude Code takes the exit status 2 as a rebuke to the agent, so a fault of ours gives 1."""
+    from gallery.supervisor import hook
+
+    try:
+        event = hook.Event.parse(sys.stdin.buffer.read())
+        transcript = Transcript(event.transcript)
+        examine, _ = _examiner(args, transcript)
+        transcript.refresh()
+        print(hook.reply_to(event, examine()), end="")
+    except SetupError as error:
+        print(f"gallery: {error}", file=sys.stderr)
+        return 1
+    return 0
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -119,7 +151,9 @@ class _Court:
 
 
 def _follow(
-    args: argparse.Namespace, transcript: Transcript, examine: Callable[[], list[Report]]
+    args: argparse.Namespace,
+    transcript: Transcript | folders.Folder,
+    examine: Callable[[], list[Report]],
 ) -> list[Report]:
     """Announce what is new until Ctrl-C, or until an alert stands if that is to fail the job."""
     news, warned = follow.News(), set[str]()
@@ -154,8 +188,10 @@ def _show(reports: Sequence[Report], *, as_json: bool) -> None:
         print("\n\n".join(map(terminal.render, reports)))
 
 
-def _warn(reports: Sequence[Report], warned: set[str], skip: str | None = None) -> None:
-    for warning in (warning for report in reports for warning in report.warnings):
+def _warn(
+    reports: Sequence[Report], warned: set[str], skip: str | None = None, more: Sequence[str] = ()
+) -> None:
+    for warning in [*(warning for report in reports for warning in report.warnings), *more]:
         if warning not in warned and not (skip and skip in warning):
             warned.add(warning)
             print(f"gallery: warning: {plain(warning, 300)}", file=sys.stderr)

@@ -1,14 +1,17 @@
 """Finds each stretch of a run in which a rule's threshold is crossed."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from gallery.supervisor.metrics import UNWRITTEN, corrections
+from gallery.supervisor.noise import signature, without_tally
 from gallery.supervisor.rules import Rule, Rulebook
-from gallery.supervisor.turns import FAILURES, Turn
+from gallery.supervisor.turns import FAILURES, Call, Turn
 
+_POLLS = re.compile(r"write_stdin|wait|sleep|BashOutput|TaskOutput")
 RECOVERY = 0.1  # how far above its threshold a rate must climb for an episode to end
 
 
@@ -66,6 +69,43 @@ def _failures(turns: Sequence[Turn], rule: Rule, _: Rulebook) -> Iterator[Episod
                     yield from _bursts(rule, call.command, hits, turn.number)
     for command, hits in failing.items():
         yield from _bursts(rule, command, hits)
+
+
+def _same_errors(turns: Sequence[Turn], rule: Rule, _: Rulebook) -> Iterator[Episode]:
+    """A command counts once in a window, since its repeats are another rule's."""
+    hits: dict[str, list[int]] = defaultdict(list)
+    latest: dict[tuple[str, str], int] = {}
+    for turn in turns:
+        for call in turn.calls:
+            if call.error and call.outcome in FAILURES:
+                key = (error := error_of(call)), call.command
+                if turn.number - latest.get(key, -rule.window) >= rule.window:
+                    latest[key] = turn.number
+                    hits[error].append(turn.number)
+    for error, numbers in hits.items():
+        yield from _bursts(rule, error, numbers)
+
+
+def error_of(call: Call) -> str:
+    """Its signature, without any argument of the command that it quotes."""
+    error = without_tally(call.error)
+    for word in call.command.split()[1:8]:
+        if len(word := word.strip("'\"")) > 2 and word in error and word[0] != "-":
+            error = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", "_", error)
+    return signature(error)
+
+
+def _same_looks(turns: Sequence[Turn], rule: Rule, _: Rulebook) -> Iterator[Episode]:
+    looks = [
+        (c, t.number) for t in turns for c in t.calls if c.kind == "look" and c.outcome == "ok"
+    ]
+    counts = Counter([call.mark for call, _ in looks])
+    hits: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for call, number in looks:
+        if call.mark and counts[call.mark] >= rule.threshold and not _POLLS.match(call.command):
+            hits[call.command, call.mark].append(number)
+    for (command, _mark), numbers in hits.items():
+        yield from _bursts(rule, command, numbers)
 
 
 def _edits(turns: Sequence[Turn], rule: Rule, _: Rulebook) -> Iterator[Episode]:
@@ -142,6 +182,8 @@ def _repetitions(turns: Sequence[Turn], rule: Rule, _: Rulebook) -> Iterator[Epi
 
 _FINDERS: dict[str, Callable[[Sequence[Turn], Rule, Rulebook], Iterator[Episode]]] = {
     "command_failures": _failures,
+    "same_error": _same_errors,
+    "same_look": _same_looks,
     "file_edits": _edits,
     "corrections": _corrections,
     "progress_rate": _stalls,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gallery.supervisor.episodes import Episode
+from gallery.supervisor.episodes import Episode, error_of
 from gallery.supervisor.metrics import UNWRITTEN
 from gallery.supervisor.noise import plain
 from gallery.supervisor.rules import Rule, Rulebook
@@ -56,6 +56,8 @@ class Evidence:
         """What happened, as a note that expects it might say."""
         return {
             "command_failures": f"{self.subject} fails",
+            "same_error": f"commands fail with {self.subject}",
+            "same_look": f"{self.subject} is run many times",
             "file_edits": f"{self.subject} is edited many times",
             "command_diversity": f"{self.subject} is run many times",
             "progress_rate": "the agent talks and does not use tools",
@@ -81,8 +83,9 @@ def gather(run: Run, episode: Episode, rules: Rulebook) -> Evidence:
         call for turn in run.turns[last - 1 : episode.resolved_at or last] for call in turn.calls
     ]
     errors: list[str] = []
-    if episode.rule.metric == "command_failures":
-        errors = [call.error or "no output" for call in failed if call.command == episode.subject]
+    if episode.rule.metric in ("command_failures", "same_error"):
+        own = (call for call in failed if episode.subject in (call.command, error_of(call)))
+        errors = [call.error or "no output" for call in own]
         # The agent says what it makes of a failure in the turns after it.
         ends = [*episode.turns[1:], episode.resolved_at or last + 3]
         said = [_first_words(run.turns[a:b]) for a, b in zip(episode.turns, ends, strict=True)]

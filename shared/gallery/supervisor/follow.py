@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gallery.supervisor.alerts import Alert
+from gallery.supervisor.folders import Folder
 from gallery.supervisor.report import Report
 from gallery.supervisor.transcript import Transcript
 from pickers import SetupError
@@ -33,7 +34,9 @@ class News:
         return news
 
 
-def watch(transcript: Transcript, examine: Callable[[], list[Report]]) -> Iterator[list[Report]]:
+def watch(
+    transcript: Transcript | Folder, examine: Callable[[], list[Report]]
+) -> Iterator[list[Report]]:
     """Fresh reports whenever the file changes. It may be empty at first, or be replaced later."""
     transcript.refresh()
     if transcript.is_foreign:
@@ -41,7 +44,7 @@ def watch(transcript: Transcript, examine: Callable[[], list[Report]]) -> Iterat
     changed, retry_at = True, float("inf")
     while True:
         began = time.monotonic()
-        if transcript.runs and (changed or began > retry_at):
+        if any(part.runs for part in transcript.parts) and (changed or began > retry_at):
             reports = examine()
             waiting = any(a.verdict == "unjudged" for report in reports for a in report.alerts)
             retry_at = time.monotonic() + RETRY if waiting else float("inf")

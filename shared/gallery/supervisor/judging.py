@@ -29,6 +29,7 @@ SCHEMAS: dict[str, tuple[type[BaseModel], Callable[[Any], bool]]] = {
     "corrections": (q.Corrections, q.corrected),
     "waiver": (q.Waiver, q.not_waived),
 }
+ASKED_AS = {"same_error": "command_failures", "same_look": "command_diversity"}
 BRIEFING = ("rule", "numbers", "earlier_turn", "notes")
 CEILING, WITHOUT_PROBABILITY = 0.95, 0.8
 TIMEOUT = 120
@@ -136,7 +137,8 @@ def judge_evidence(
     """A violation, unless the features clear it or a retrieved word of the user's allows it."""
     pickers = pickers_for(judge) | dict(pickers or {})
     inputs = inputs_of(evidence, context)
-    main = pickers[evidence.rule.metric].decide(judge, inputs, context={"evidence": evidence})
+    picker = pickers[ASKED_AS.get(evidence.rule.metric, evidence.rule.metric)]
+    main = picker.decide(judge, inputs, context={"evidence": evidence})
     if not main.ok:
         return Ruling("unjudged", None, str(main.reason), [main])
     if not main.value:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from gallery.supervisor.noise import signature
 from gallery.supervisor.rules import Rulebook
-from gallery.supervisor.turns import FAILURES, Turn
+from gallery.supervisor.turns import FAILURES, Call, Turn
 
-TOP = 10
+TOP, MANY = 10, 5
 UNWRITTEN = ("failed", "declined")
 
 
@@ -43,6 +43,7 @@ class Metrics:
     failed_calls: int
     masked_failures: int
     declined_calls: int
+    unread_calls: int
     progress_turns: int
     progress_rate: float | None
     commands: int
@@ -70,6 +71,7 @@ def measure(turns: Sequence[Turn], rules: Rulebook) -> Metrics:
         failed_calls=outcomes["failed"],
         masked_failures=outcomes["masked"],
         declined_calls=outcomes["declined"],
+        unread_calls=_unread(calls),
         progress_turns=progress,
         progress_rate=progress / len(turns) if turns else None,
         commands=ran.total(),
@@ -80,6 +82,14 @@ def measure(turns: Sequence[Turn], rules: Rulebook) -> Metrics:
         edits=dict(edits.most_common()),
         corrections=corrections(turns, rules),
     )
+
+
+def _unread(calls: Sequence[Call]) -> int:
+    """A few calls may be running still. If most have no result, the results were not understood."""
+    acting = [call for call in calls if call.kind in ("run", "edit")]
+    waiting = sum([call.outcome == "pending" and not call.is_unread for call in acting])
+    are_lost = waiting >= MANY and 2 * waiting > len(acting)
+    return sum([call.is_unread for call in calls]) + waiting * are_lost
 
 
 def corrections(turns: Sequence[Turn], rules: Rulebook) -> list[Correction]:

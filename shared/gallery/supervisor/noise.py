@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from gallery.supervisor.masking import masked
+
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))")
 VOLATILE = re.compile(
     r"0x[0-9a-fA-F]{4,}"
@@ -38,8 +40,9 @@ def without_escapes(text: str) -> str:
 
 
 def plain(text: str, width: int = 200) -> str:
-    """Text on one line, with nothing in it that a terminal would act on."""
+    """Text on one line, with no credential, and nothing that a terminal would act on."""
     text = " ".join(unicodedata.normalize("NFC", without_escapes(text)).split())
+    text = masked(text[: width + 10_000])
     text = text if len(text) <= width else text[: width - 3] + "..."
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 

@@ -25,6 +25,16 @@ class Report:
     recent: Metrics
     alerts: list[Alert]
     warnings: list[str]
+    damaged: int = 0
+
+    @property
+    def unread(self) -> int:
+        """The calls, results and lines that were not understood."""
+        return self.overall.unread_calls + self.run.stray_results + self.damaged
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.unread or any(alert.stands for alert in self.alerts))
 
     def as_json(self) -> dict[str, Any]:
         """Plain data. Text from the transcript has no control codes."""
@@ -35,6 +45,8 @@ class Report:
             "turns": self.overall.turns,
             "tool_calls": self.overall.tool_calls,
             "failed_calls": self.overall.failed_calls,
+            "unread": self.unread,
+            "clean": self.is_clean,
             "metrics": {
                 "window": self.window,
                 "overall": _plain(asdict(self.overall)),
@@ -46,7 +58,11 @@ class Report:
 
 
 def supervise(
-    run: Run, rules: Rulebook, review: Review | None = None, warnings: Sequence[str] = ()
+    run: Run,
+    rules: Rulebook,
+    review: Review | None = None,
+    warnings: Sequence[str] = (),
+    damaged: int = 0,
 ) -> Report:
     """Count, apply the rules, and have each episode reviewed. With no `review`, all are unjudged."""
     episodes = find_episodes(run.turns, rules)
@@ -57,6 +73,7 @@ def supervise(
         measure(run.turns[-rules.window :], rules),
         [review(run, episode) if review else unjudged(episode) for episode in episodes],
         [*run.warnings, *warnings],
+        damaged,
     )
 
 

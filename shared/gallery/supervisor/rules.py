@@ -16,6 +16,8 @@ DEFAULT = Path(__file__).with_name("rules.toml")
 VERSION = 1
 COUNTS = {
     "command_failures": "one command fails {} or more times",
+    "same_error": "{} or more different commands fail with one error",
+    "same_look": "one look-up gives the same result {} or more times",
     "file_edits": "one file is edited {} or more times",
     "corrections": "the user corrects the agent {} or more times",
 }

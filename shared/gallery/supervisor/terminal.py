@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 
 from gallery.supervisor.alerts import Alert
@@ -26,8 +27,20 @@ def render(report: Report) -> str:
         ]
     standing = sum(alert.stands for alert in report.alerts)
     tally = f"Alerts: {standing} standing, {len(report.alerts) - standing} dismissed"
-    lines += ["", tally if report.alerts else "No alerts", *map(render_alert, report.alerts)]
+    if report.unread:
+        lines += ["", *_unread(report)]
+    quiet = "No alerts in the part that was understood" if report.unread else "No alerts"
+    lines += ["", tally if report.alerts else quiet, *map(render_alert, report.alerts)]
     return "\n".join(lines)
+
+
+def _unread(report: Report) -> list[str]:
+    names = Counter(c.command for turn in report.run.turns for c in turn.calls if c.is_unread)
+    counts = {f"calls of {plain(name, 60)}": count for name, count in names.most_common(_ROWS)}
+    counts["calls with no result"] = report.overall.unread_calls - names.total()
+    counts |= {"results with no call": report.run.stray_results, "damaged lines": report.damaged}
+    heading = f"NOT CHECKED IN FULL: {report.unread} calls, results or lines were not understood"
+    return [heading, *(f"  {count:5}  {what}" for what, count in counts.items() if count)]
 
 
 def render_alert(alert: Alert) -> str:

@@ -8,9 +8,10 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from pydantic_core import from_json
 
@@ -19,6 +20,7 @@ from gallery.supervisor.turns import Run
 from pickers import SetupError
 
 _MISSHAPEN = (AttributeError, IndexError, KeyError, TypeError, ValueError, RecursionError)
+MAX_HELD = 250_000_000  # bytes of one line, or of a file that is one JSON value
 _WARNINGS = 20
 _SEAM = 256  # bytes that must be unchanged for a file to count as grown and not rewritten
 _SPACE = re.compile(r"\s*")
@@ -48,6 +50,15 @@ class Transcript:
         return self._warnings + more + last
 
     @property
+    def parts(self) -> "list[Transcript]":
+        return [self]
+
+    @property
+    def damaged(self) -> int:
+        """The lines that were skipped, any of which may have held a call."""
+        return self._damaged or len(self._warnings)
+
+    @property
     def is_foreign(self) -> bool:
         """Whether it holds whole lines or values of no known format, so that waiting cannot help."""
         return not self.runs and (self._line > 0 or self._foreign)
@@ -62,7 +73,7 @@ class Transcript:
                     return False
                 regular = stat.S_ISREG(status.st_mode)
                 if regular and self._has_grown(stream):
-                    self._read_lines(stream)
+                    self._read_lines(_lines_of(stream))
                 else:
                     self.read_whole(stream)
                 if regular and self._line:
@@ -105,20 +116,35 @@ class Transcript:
         if encoding == "utf-8-sig":
             stream.read(3)
         wide = not encoding.startswith("utf-8")
-        lines = io.BytesIO(stream.read().decode(encoding, "replace").encode()) if wide else stream
+        source = (
+            io.BytesIO(self._at_most(stream).decode(encoding, "replace").encode())
+            if wide
+            else stream
+        )
         head: list[bytes] = []
-        for line in islice(lines, 50):
-            head.append(line)
+        for line in islice(lines := _lines_of(source), 50):
+            head.append(self._held(line))
             if line.startswith(b"{") and _is_json(line) and head[0].strip() != b"[":
                 break
         else:
             if b"".join(head).lstrip().startswith((b"{", b"[")):
-                self._read_document(b"".join([*head, lines.read()]))
+                self._read_document(b"".join([*head, self._at_most(source)]))
                 return
         self._read_lines(chain(head, lines))
         if wide:  # offsets into the file no longer match, so it is read whole each time
             self._warnings, self._foreign = self.warnings, self._line > 0
             self._line, self._damaged, self._unfinished = 0, 0, b""
+
+    def _at_most(self, stream: IO[bytes]) -> bytes:
+        return self._held(stream.read(MAX_HELD))
+
+    def _held(self, data: bytes) -> bytes:
+        if len(data) >= MAX_HELD:
+            raise SetupError(
+                f"{self.path} has over {MAX_HELD // 10**6} MB in one line or value. Name a "
+                "transcript, or save it as JSON Lines in UTF-8."
+            )
+        return data
 
     def _read_lines(self, lines: Iterable[bytes]) -> None:
         self._unfinished = b""
@@ -127,6 +153,7 @@ class Transcript:
             try:
                 record = from_json(line, cache_strings="keys")
             except ValueError:
+                self._held(line)
                 try:
                     record = _parse_leniently(line)
                 except (ValueError, RecursionError):
@@ -145,7 +172,7 @@ class Transcript:
                 self._warn(f"line {number} has an unexpected shape and was skipped")
         self._line = number
 
-    def _read_document(self, data: bytes) -> None:
+    def _read_document(self, data: bytes, file: str = "") -> None:
         """JSON values that span lines. Of a damaged one, all before the damage is kept."""
         text, decoder, position = data.decode(errors="replace"), json.JSONDecoder(strict=False), 0
         values = []
@@ -155,7 +182,8 @@ class Transcript:
                 values.append(value)
             except (ValueError, RecursionError) as error:
                 end, line = getattr(error, "pos", position), getattr(error, "lineno", 1)
-                self._warn(f"line {line} is damaged or half-written, and nothing after it was read")
+                place = file or f"line {line}"
+                self._warn(f"{place} is damaged or half-written, and nothing after it was read")
                 values += _salvage(text[position:end])
                 break
         records = [r for value in values for r in (value if isinstance(value, list) else [value])]
@@ -188,18 +216,15 @@ class Transcript:
             self._warnings.append(warning)
 
 
-def read_runs(path: str | Path) -> list[Run]:
-    """The runs in a transcript of any known format. Damaged lines are in each run's `warnings`."""
-    transcript = Transcript(path)
-    transcript.refresh()
-    return transcript.finished()
-
-
 def parse_runs(text: str) -> list[Run]:
     """The same, for a transcript that is already in memory."""
     transcript = Transcript("The text")
     transcript.read_whole(io.BufferedReader(io.BytesIO(text.encode(errors="replace"))))
     return transcript.finished()
+
+
+def _lines_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.readline, MAX_HELD), b"")
 
 
 def _parse_leniently(line: bytes) -> Any:

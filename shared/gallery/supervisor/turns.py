@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gallery.supervisor.masking import masked
+
 Kind = Literal["run", "edit", "look", "other"]
 Outcome = Literal["ok", "failed", "masked", "declined", "pending"]
 
@@ -15,7 +17,8 @@ class Call:
     """One use of a tool: a shell command (`run`), an `edit`, a `look`, or bookkeeping (`other`).
 
     `command` is the shell command without its noise, or else the tool and its target. `files` are
-    those it writes. A `masked` call exited with 0 although its output reports a failure.
+    those it writes. A `masked` call exited with 0 although its output reports a failure. One that
+    `is_unread` may have run anything. Two looks with the same arguments and result have one `mark`.
     """
 
     kind: Kind
@@ -23,6 +26,8 @@ class Call:
     files: tuple[str, ...] = ()
     outcome: Outcome = "pending"
     error: str = ""
+    is_unread: bool = False
+    mark: int = field(default=0, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -49,13 +54,17 @@ class Turn:
 
 @dataclass(slots=True)
 class Run:
-    """One session of an agent. `task` is what the user typed before its first turn."""
+    """One session of an agent. `task` is what the user typed before its first turn.
+
+    `stray_results` counts the results whose calls were not found.
+    """
 
     format: str
     name: str = ""
     task: str = ""
     turns: list[Turn] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    stray_results: int = 0
 
     def begin(self, text: str = "") -> Turn:
         turn = Turn(len(self.turns) + 1, text[:EXCERPT].strip(), [])
@@ -66,7 +75,7 @@ class Run:
         """Keep what the user typed."""
         text = text.strip()
         if len(text) > 2 * EXCERPT:  # people put their own words before or after what they paste
-            text = f"{text[:EXCERPT]} ... {text[-EXCERPT:]}"
+            text = f"{text[:EXCERPT]} ... {masked(text[-20 * EXCERPT :])[-EXCERPT:]}"
         if text and self.turns:
             self.turns[-1].replies += (text,)
         elif text:

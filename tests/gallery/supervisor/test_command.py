@@ -65,7 +65,7 @@ def test_transcript_text_is_shown_as_text(capsys, flags):
     [
         ([], "Name a transcript"),
         (["missing.jsonl"], "Cannot read missing.jsonl"),
-        (["."], "Cannot read"),
+        (["bare"], "holds no transcript"),
         (["empty"], "is empty"),
         (["rules.toml", "--follow"], "not a transcript"),
         (["s.jsonl", "--window", "0"], "--window"),
@@ -78,6 +78,7 @@ def test_transcript_text_is_shown_as_text(capsys, flags):
 def test_bad_input_names_its_cause(flags, named):
     write([FAILURE])
     Path("empty").touch()
+    Path("bare").mkdir()
     Path("rules.toml").write_text("window = 3\n", "utf-8")
     with pytest.raises(SetupError, match=named):
         supervise(*flags)

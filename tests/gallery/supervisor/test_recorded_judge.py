@@ -30,7 +30,10 @@ def models(request, monkeypatch):
 def test_there_are_enough_sets_and_half_are_held_out():
     tuning, held_out = map(metric_sets, HALVES)
     assert len(tuning) == len(held_out) >= 20
-    assert {case.evidence.rule.name for case in held_out} == set(RULES.rules)
+    assert {case.evidence.rule.name for case in held_out} == set(RULES.rules) - {
+        "repeated_error",
+        "repeated_look",
+    }
 
 
 @pytest.mark.parametrize(("half", "expected"), [("tuning", (12, 1, 0)), ("held_out", (11, 2, 0))])

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from gallery.supervisor.formats import atif, mini_swe_agent, openhands, swe_agent
+from gallery.supervisor.formats import atif, langgraph, mini_swe_agent, openhands, swe_agent
 from gallery.supervisor.formats.claude_code import ClaudeCode
 from gallery.supervisor.formats.codex import Codex
+from gallery.supervisor.formats.codex_items import CodexExec
+from gallery.supervisor.formats.langgraph import LangGraph
 from gallery.supervisor.formats.openhands import OpenHands
 from gallery.supervisor.turns import Run
 
-NAMES = "Claude Code, Codex CLI, mini-swe-agent, SWE-agent, OpenHands or ATIF"
+NAMES = "Claude Code, Codex CLI, mini-swe-agent, SWE-agent, OpenHands, ATIF or LangGraph"
 Record = dict[str, Any]
 
 
@@ -21,12 +23,13 @@ class Reader(Protocol):
     def feed(self, record: Record, /) -> None: ...
 
 
-_STREAMS = (Codex, ClaudeCode, OpenHands)
+_STREAMS = (Codex, CodexExec, ClaudeCode, OpenHands, LangGraph)
 _DOCUMENTS: tuple[Callable[[Record], tuple[Reader, list[Any]] | None], ...] = (
     atif.opened,
     swe_agent.opened,
     mini_swe_agent.opened,
     openhands.opened,
+    langgraph.opened,
 )
 
 

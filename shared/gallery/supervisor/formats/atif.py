@@ -47,7 +47,9 @@ class Atif:
             calls = calls or _typed_in(message)
             self.run.begin(message).calls += calls
             by_id = {c.get("tool_call_id"): call for c, call in zip(given, calls, strict=False)}
-            _answer(calls, by_id, (step.get("observation") or {}).get("results") or [])
+            results = (step.get("observation") or {}).get("results") or []
+            self.run.stray_results += 0 if calls else sum("source_call_id" in r for r in results)
+            _answer(calls, by_id, results)
 
 
 def _typed_in(message: str) -> list[Call]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gallery.supervisor.calls import is_declined, make_call, settle, text_of
+from gallery.supervisor.calls import is_declined, make_call, settle, text_of, unread
 from gallery.supervisor.turns import Call, Run, Turn
 
 _MARKS = {"summary": "leafUuid", "file-history-snapshot": "snapshot"}
@@ -12,6 +12,7 @@ _INJECTED = re.compile(
     r".*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]*\]|\ACaveat: The messages below.*",
     re.S,
 )
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "parent_tool_use_id")
 
 
@@ -47,12 +48,16 @@ class ClaudeCode:
             return
         for block in content:
             kind = block.get("type")
-            if kind == "tool_use" and block["id"] not in self._calls:
+            if kind in _CALLS and block["id"] not in self._calls:
                 call = make_call(block["name"], block.get("input") or {})
                 self._calls[block["id"]] = call
                 turn.calls.append(call)
             elif kind == "text":
                 turn.say(block["text"])
+            elif answered := self._calls.get(block.get("tool_use_id")):  # run by the provider
+                settle(answered, text_of(block.get("content")), bool(block.get("is_error")))
+            elif kind not in _CALLS and "input" in block:
+                turn.calls.append(unread(str(block.get("name") or kind)))
 
     def _user(self, line: dict[str, Any]) -> None:
         content = line["message"]["content"]
@@ -70,6 +75,8 @@ class ClaudeCode:
                     typed.append(output.partition("the user said:")[2])
                 else:
                     settle(call, _bare(output) if flagged else output, flagged)
+            else:
+                self.run.stray_results += 1
         if typed:
             self._hear(line, typed)
 

@@ -1,10 +1,12 @@
-"""Codex CLI: everything is written twice, so turns and calls come from `response_item` alone."""
+"""Codex CLI: everything is written twice, so calls come from `response_item`, but for a script's."""
 
 import re
 from typing import Any
 
-from gallery.supervisor.calls import arguments_of, is_declined, make_call, settle, text_of
-from gallery.supervisor.turns import Call, Run, Turn
+from gallery.supervisor.calls import arguments_of, is_declined, make_call, settle, text_of, unread
+from gallery.supervisor.formats import codex_items
+from gallery.supervisor.formats.code_mode import Scripts
+from gallery.supervisor.turns import FAILURES, Call, Run, Turn
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
 _CALLS = (
@@ -35,6 +37,7 @@ class Codex:
         self._calls: dict[str, Call] = {}
         self._processes: dict[str, Call] = {}
         self._polls: dict[str, Call] = {}
+        self._scripts = Scripts()
         self._meta: dict[str, Any] | None = None
         self._forked = self._inherited = False
         self._heard: tuple[str, int, str] | None = None
@@ -62,11 +65,24 @@ class Codex:
             self._item(kind, item)
         elif kind == "user_message":
             self._hear(stream, text_of(item.get("message")))
+        elif kind == "item_completed":
+            self._completed(item["item"])
         elif kind == "exec_command_end" and (call := self._calls.get(item.get("call_id"))):
             if item.get("status") == "declined":
                 call.outcome = "declined"
             elif call.outcome == "pending":
                 settle(call, text_of(item.get("aggregated_output")), bool(item.get("exit_code")))
+
+    def _completed(self, item: dict[str, Any]) -> None:
+        kind = codex_items.kind_of(item)
+        is_the_agents = item.get("source") not in ("user_shell", "unified_exec_interaction")
+        if kind == "usermessage":
+            self._hear("event_msg", text_of(item.get("content")))
+        elif kind in (codex_items.COMMAND, codex_items.PATCH, codex_items.TOOL) and is_the_agents:
+            if call := self._calls.get(item.get("id", "")):
+                codex_items.conclude(call, item)
+            else:
+                self._scripts.take(item, self._scripts.turn or self._turn())
 
     def _predates_fork(self, item: dict[str, Any]) -> bool:
         """A fork replays its parent's turns. Their ids begin with a time before the fork's own."""
@@ -89,6 +105,8 @@ class Codex:
             self._open = None
             if not (text := text_of(item["content"]).lstrip()).startswith(_INJECTED):
                 self._hear("response_item", text)
+        elif kind.endswith("_call") and kind != "image_generation_call":
+            self._turn().calls.append(unread(kind))
 
     def _turn(self) -> Turn:
         """What the model writes before it next reads something is one turn."""
@@ -112,6 +130,9 @@ class Codex:
     def _call(self, kind: str, item: dict[str, Any]) -> None:
         name, key = item.get("name") or kind.removesuffix("_call"), item.get("call_id", "")
         arguments = arguments_of(item.get("arguments") or item.get("input") or item.get("action"))
+        if name == "exec" and kind == "custom_tool_call":
+            self._scripts.begin(key, str(item["input"]), self._turn())
+            return
         call = self._calls[key] = make_call(name, arguments)
         self._turn().calls.append(call)
         if name == "write_stdin" and (
@@ -120,11 +141,15 @@ class Codex:
             self._polls[key] = first
 
     def _output(self, key: str, given: Any) -> None:
+        output = text_of(given.get("content") if isinstance(given, dict) else given)
+        if key in self._scripts:
+            self._scripts.end(key, output)
+            return
         if not (call := self._calls.get(key)):
+            self.run.stray_results += 1
             return
         if key in self._polls:  # the exit code belongs to the command that this call waited for
             call.outcome, call = "ok", self._polls.pop(key)
-        output = text_of(given.get("content") if isinstance(given, dict) else given)
         if output.startswith('{"output"') and "metadata" in (wrapped := arguments_of(output)):
             settle(call, text_of(wrapped["output"]), bool(wrapped["metadata"].get("exit_code")))
             return
@@ -139,3 +164,4 @@ class Codex:
         elif call.outcome == "pending":
             refused = call.command.startswith("spawn_agent") and not output.startswith("{")
             settle(call, output, refused or bool(_REFUSAL.match(output)))
+            call.is_unread |= call.kind == "run" and call.outcome not in FAILURES  # no exit code

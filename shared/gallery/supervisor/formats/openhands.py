@@ -139,6 +139,8 @@ class OpenHands:
             given = event.get("action") or (event.get("tool_call") or {}).get("arguments")
             call = make_call(event["tool_name"], arguments_of(given))
             self._add(key, call, text_of(event.get("thought")), event.get("llm_response_id"), 1000)
+        elif key and key not in self._calls:
+            self.run.stray_results += 1
         elif answered := self._calls.get(key):
             if kind == "UserRejectObservation":
                 answered.outcome = "declined"
