@@ -95,7 +95,9 @@ def arms(rated: RatedSet, judge: Judge, fit: Part) -> dict[str, tuple[Picker[Any
 
     def calibrated(schema: type[BaseModel]) -> Picker[Any]:
         examples = [(item.inputs, item.labels) for group in fit for item in group]
-        return Picker(schema, bool).calibrate(judge, examples, wordings=rated.wordings)
+        return Picker(schema, bool).calibrate(
+            judge, examples, wordings=rated.wordings, cautious=False
+        )
 
     features = {
         "measured features alone": Picker(only(rated.schema, measured=True), bool),

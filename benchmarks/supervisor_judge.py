@@ -89,7 +89,7 @@ def calibrate(judge: Judge) -> Calibration:
             for label in ("yes", "no")
             for row in table[label]
         ]
-        calibration = Picker(schema, compose).calibrate(judge, examples).calibration
+        calibration = Picker(schema, compose).calibrate(judge, examples, cautious=False).calibration
         fitted += [calibration] if calibration else []
     features = {name: fit for calibration in fitted for name, fit in calibration.features.items()}
     waiver = {feature.name: feature for feature in features_of(SCHEMAS["waiver"][0])}[

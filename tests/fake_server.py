@@ -21,6 +21,7 @@ class Say:
     calls: tuple = ()
     thinking: int = 0
     code: str | None = None
+    logprobs: list | None = None
 
 
 def ollama(say):
@@ -29,6 +30,7 @@ def ollama(say):
         "model": "m",
         "message": {"role": "assistant", "content": say.text or "", "tool_calls": calls},
         "done": True,
+        "logprobs": say.logprobs,
         "done_reason": say.ending or ("length" if say.cut_off else "stop"),
         "prompt_eval_count": say.read,
         "eval_count": 5,
@@ -66,7 +68,14 @@ def openai_chat(say):
         "object": "chat.completion",
         "created": 0,
         "model": "m",
-        "choices": [{"index": 0, "message": message, "finish_reason": say.ending or usual}],
+        "choices": [
+            {
+                "index": 0,
+                "message": message,
+                "finish_reason": say.ending or usual,
+                "logprobs": say.logprobs and {"content": say.logprobs},
+            }
+        ],
         "usage": {
             "prompt_tokens": say.read,
             "completion_tokens": 5 + say.thinking,

@@ -1,51 +1,54 @@
 """Reads text files as people save them, and writes files whole or not at all."""
 
-import codecs
 import json
+import logging
 import shutil
 import unicodedata
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pickers import SetupError
 
 MAX_BYTES = 100_000_000
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+# Among all that it knows, charset-normalizer takes a short Western file for a rare code page.
+_SAVED_AS = ["cp1252", "cp1250", "cp1251", "gb18030", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_log = logging.getLogger(__name__)
 
 
-def read_text(path: str | Path, *, legacy: str = "cp1252", limit: int | None = MAX_BYTES) -> str:
-    """The text of a file in UTF-8, UTF-16, UTF-32 or else `legacy`, with `\\n` line ends."""
+def read_text(path: str | Path, *, limit: int | None = MAX_BYTES) -> str:
+    """The text of a file, with `\\n` line ends. One that is not in Unicode is named in a warning."""
     path = Path(path).expanduser()
     try:
         if limit and path.stat().st_size > limit:
             raise SetupError(f"{path} is over {limit // 10**6} MB. Use a part of it.")
-        text = _decode(path.read_bytes(), legacy)
+        text = _decode(path.read_bytes(), path)
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise SetupError(f"{path} is not a text file. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise SetupError(f"{path} is not a text file. Save it as UTF-8.")
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _decode(data: bytes, legacy: str) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return data.decode(encoding)
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode(legacy)
+def _decode(data: bytes, path: Path) -> str:
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(data, cp_isolation=_SAVED_AS)
+    best = min(readings, key=lambda r: (r.chaos, -r.coherence, _place_of(r)), default=None)
+    if best is None or "\0" in (text := str(best)):
+        raise SetupError(f"{path} is not a text file, or mixes encodings. Save it as UTF-8.")
+    if not best.encoding.startswith("utf"):
+        name = _SAVED_AS[_place_of(best)]
+        _log.warning(
+            "%s is not UTF-8, and was read as %s. If that is wrong, save it as UTF-8.", path, name
+        )
+    return text
+
+
+def _place_of(reading: Any) -> int:
+    return min(map(_SAVED_AS.index, reading.could_be_from_charset))
 
 
 def draft_beside(path: Path) -> Path:
@@ -67,9 +70,11 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
+def read_records(
+    path: str | Path, limit: int | None = MAX_BYTES
+) -> list[tuple[str, dict[str, Any]]]:
     """The objects of a JSON Lines file or a JSON array, each with its place for error messages."""
-    text = read_text(path)
+    text = read_text(path, limit=limit)
     try:
         whole = json.loads(text)
         items = enumerate(whole if isinstance(whole, list) else [whole], 1)

@@ -108,5 +108,4 @@ class Folder:
 
     def _lock(self) -> FileLock:
         """Shards may share a folder."""
-        name = hashlib.sha256(str(self.root.resolve()).encode()).hexdigest()[:16]
-        return paths.lock(name)
+        return paths.lock(self.root)

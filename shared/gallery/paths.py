@@ -1,5 +1,6 @@
 """Where the notebooks, their data and the user's cache are."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -28,9 +29,10 @@ def recording_to_write(lesson: str) -> Path:
     return Path(folder) / f"{lesson}.jsonl"
 
 
-def lock(name: str) -> FileLock:
+def lock(path: Path) -> FileLock:
+    """For this file or folder alone, so that a suspended command holds up no other."""
     (folder := cache() / "locks").mkdir(parents=True, exist_ok=True)
-    return FileLock(folder / f"{name}.lock")
+    return FileLock(folder / f"{hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]}.lock")
 
 
 def cache() -> Path:

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from pickers.coin import Judge, coin_flip
     from pickers.composers import all_pass, route_on_counts, weighted_sum
     from pickers.decision import Decision
+    from pickers.decision_model import as_decision_model
     from pickers.diagnosis import Diagnosis
     from pickers.errors import SchemaError, SetupError, Undecided
+    from pickers.evaluation import Evaluation
     from pickers.features import Ask, Measured, make_schema
     from pickers.picker import Picker
     from pickers.prompts import quote
@@ -28,6 +30,7 @@ __all__ = [
     "Choice",
     "Decision",
     "Diagnosis",
+    "Evaluation",
     "Judge",
     "Measured",
     "Picker",
@@ -37,6 +40,7 @@ __all__ = [
     "Vote",
     "achoose",
     "all_pass",
+    "as_decision_model",
     "choose",
     "coin_flip",
     "fit_weights",
@@ -56,7 +60,9 @@ _MODULES = {
     "coin": ["Judge", "coin_flip"],
     "composers": ["all_pass", "route_on_counts", "weighted_sum"],
     "decision": ["Decision"],
+    "decision_model": ["as_decision_model"],
     "diagnosis": ["Diagnosis"],
+    "evaluation": ["Evaluation"],
     "errors": ["SchemaError", "SetupError", "Undecided"],
     "features": ["Ask", "Measured", "make_schema"],
     "picker": ["Picker"],

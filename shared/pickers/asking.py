@@ -1,7 +1,6 @@
-"""Puts questions to a judge: options scored one question at a time, or JSON from a chat model."""
+"""Puts questions to a judge: options scored, typed questions, or JSON from a chat model."""
 
 import inspect
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,11 +9,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableBinding, RunnableConfig, ensure_config
 from pydantic_core import to_json
 
-from pickers import clients, prompts, replies
+from pickers import classifying, clients, logprobs, prompts, replies
 from pickers.clients import Model
 from pickers.coin import CoinFlip, Judge, real
 from pickers.errors import SetupError
-from pickers.features import Feature, Inputs, key
+from pickers.features import Feature, Inputs
 from pickers.jobs import Call, Job, Pause
 from pickers.reading import Failure, Reading
 
@@ -57,14 +56,16 @@ class Asker:
 
     @property
     def scores(self) -> bool:
-        return clients.scores_options(real(self.judge))
+        """Whether it is sure to give probabilities. A chat model may give them too."""
+        model = real(self.judge)
+        return clients.scores_options(model) or clients.is_decision_model(model)
 
     def groups(self, features: Sequence[Feature], inputs: Inputs) -> list[list[Feature]]:
         """The calls these features need. A chat judge takes those that read the same inputs at once."""
         groups: dict[object, list[Feature]] = {}
         for feature in features:
             reads = (feature.shown(inputs), frozenset(feature.slots))
-            alone = self.scores or self._flips(feature)
+            alone = clients.scores_options(real(self.judge)) or self._flips(feature)
             groups.setdefault(feature.name if alone else reads, []).append(feature)
         return list(groups.values())
 
@@ -75,13 +76,19 @@ class Asker:
             return {
                 first.name: Reading(source="coin_flip", value=value, options=list(first.options))
             }
+        with_logprobs = clients.logprob_settings(real(self.judge))
         try:
-            return (
-                yield from self._score(first, inputs) if self.scores else self._chat(group, inputs)
-            )
+            if clients.is_decision_model(real(self.judge)):
+                return (yield from self._classify(group, inputs))
+            if self.scores:
+                return (yield from self._score(first, inputs))
+            return (yield from self._chat(group, inputs, with_logprobs))
         except SetupError:
             raise
         except Exception as error:
+            if with_logprobs and clients.refuses_logprobs(error):
+                clients.learn(real(self.judge), error)  # unless a call beside this one has
+                return (yield from self.ask(group, inputs))
             if self.patience.temperature is not None and clients.learn(real(self.judge), error):
                 return (yield from self.ask(group, inputs))
             return Failure(kind=clients.trouble_of(error), reason=clients.describe(error))
@@ -104,17 +111,43 @@ class Asker:
             if not feature.labels:
                 value = replies.read_value(feature, str(message.text))
                 return {feature.name: _reading(feature, value, "text", message)}
-            shares = _shares(feature, message, self.offsets.get(feature.name, {}))
+            shares = self._shares(feature, message.response_metadata.get("option_logprobs") or {})
         except replies.Unreadable as problem:
             return _unreadable(problem, message)
         value = feature.options[shares.index(max(shares))]
         return {feature.name: _reading(feature, value, "options", message, shares)}
 
-    def _chat(self, group: Sequence[Feature], inputs: Inputs) -> Job[Answers]:
+    def _classify(self, group: Sequence[Feature], inputs: Inputs) -> Job[Answers]:
+        response = yield from self._call(real(self.judge), classifying.request(group, inputs))
+        readings, message = {}, AIMessage(response.model_dump_json())
+        for feature in group:
+            try:
+                shares = self._shares(feature, classifying.logprobs_in(response, feature))
+            except replies.Unreadable as problem:
+                return _unreadable(problem, message)
+            value = feature.options[shares.index(max(shares))]
+            readings[feature.name] = _reading(feature, value, "options", message, shares)
+        return readings
+
+    def _said(self, feature: Feature, value: Any, method: str, message: AIMessage) -> Reading:
+        """What a chat model said stands, unless a calibration has moved the cut-off."""
+        found = logprobs.of_labels(feature, value, message)
+        shares = self._shares(feature, found) if found else None
+        if shares and self.offsets.get(feature.name):
+            value = feature.options[shares.index(max(shares))]
+        return _reading(feature, value, method, message, shares)
+
+    def _shares(self, feature: Feature, by_label: Mapping[str, float]) -> list[float]:
+        return logprobs.shares(feature, by_label, self.offsets.get(feature.name, {}))
+
+    def _chat(
+        self, group: Sequence[Feature], inputs: Inputs, settings: dict[str, Any]
+    ) -> Job[Answers]:
         model = clients.with_settings(
             real(self.judge),
             temperature=self.patience.temperature,
             max_tokens=self.patience.max_tokens,
+            **settings,
         )
         asked = prompts.conversation(group, inputs, self.demonstrations)
         method = "native"
@@ -127,7 +160,7 @@ class Asker:
                 return Failure(kind="refused", reason=cut, raw=replies.raw_text(message))
             try:
                 values = replies.read_answers(group, message)
-                return {f.name: _reading(f, values[f.name], method, message) for f in group}
+                return {f.name: self._said(f, values[f.name], method, message) for f in group}
             except replies.Unreadable as problem:
                 if not repairs:
                     return _unreadable(problem, message)
@@ -160,6 +193,7 @@ class Asker:
             raise
         except Exception as error:
             denied = clients.status_of(error) in (401, 403, 404) or clients.is_out_of_credit(error)
+            denied = denied or clients.refuses_logprobs(error)
             if method != "auto" or denied or clients.trouble_of(error) != "refused":
                 raise
             return None
@@ -212,20 +246,6 @@ def _prompt_was_cut(asked: Sequence[BaseMessage], message: AIMessage) -> str | N
             "Raise its context size (num_ctx on Ollama), or judge less text"
         )
     return None
-
-
-def _shares(feature: Feature, message: AIMessage, offsets: Mapping[str, float]) -> list[float]:
-    """The calibrated probability of each option."""
-    logprobs = message.response_metadata.get("option_logprobs") or {}
-    if not all(math.isfinite(logprobs.get(label, math.nan)) for label in feature.labels):
-        raise replies.Unreadable("it lacks a probability for some option")
-    top = max(logprobs.values())
-    mass = {key(option): 0.0 for option in feature.options}
-    for label, option in feature.labels.items():
-        mass[key(option)] += math.exp(logprobs[label] - top + offsets.get(key(option), 0.0))
-    total = sum(mass.values())
-    # Rounded, so that the last bit of a platform's exp() cannot settle a tie.
-    return [float(f"{share / total:.9g}") for share in mass.values()]
 
 
 def _reading(

@@ -27,7 +27,8 @@ class Audit(Tabular):
     """What a rule can do. `outcomes` counts the rows that give each value.
 
     `tie_rate` is the share of pairs of rows with equal values. When `sampled` is true only some rows
-    were tried, so a rare outcome or counter-example may have been missed.
+    were tried, so a rare outcome or counter-example may have been missed. Then a feature that changed no
+    value is only `unproven`, and not one of the `dead_features`.
     """
 
     outcomes: dict[Any, int]
@@ -37,6 +38,7 @@ class Audit(Tabular):
     sampled: bool
     properties: list[str]
     counter_examples: dict[str, tuple[Any, Any]]
+    unproven: Sequence[str] = ()
 
     def check(self, *, allow_dead: Sequence[str] = ()) -> Self:
         """Raise `AssertionError` if a property fails or a feature can never change the value."""
@@ -61,7 +63,9 @@ class Audit(Tabular):
         rows = [
             [f"reachable values ({len(values)})", ", ".join(shown)],
             *[["pairs of combinations that tie", f"{self.tie_rate:.0%}"]] * ranks,
-            ["features that never matter", ", ".join(self.dead_features) or "none"],
+            ["features not seen to matter, though they may", ", ".join(self.unproven)]
+            if self.unproven
+            else ["features that never matter", ", ".join(self.dead_features) or "none"],
             *([name, self._verdict(name)] for name in self.properties),
         ]
         extent = "a sample of" if self.sampled else "all"
@@ -115,7 +119,8 @@ def audit(
     ties = sum(math.comb(count, 2) for count in outcomes.values()) / (math.comb(n, 2) or 1)
     order = sorted(outcomes, key=float if all(map(is_number, outcomes)) else str)
     counts = {value: outcomes[value] for value in order}
-    return Audit(counts, list(dead), ties, n, sampled, list(properties), counter_examples)
+    proven, unproven = ([], list(dead)) if sampled else (list(dead), [])
+    return Audit(counts, proven, ties, n, sampled, list(properties), counter_examples, unproven)
 
 
 def _domain(feature: Feature) -> Sequence[Any]:

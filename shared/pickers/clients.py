@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from langchain_core import exceptions
+from langchain_core.decisions import BaseDecisionModel
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable, RunnableBinding
 
@@ -13,7 +14,12 @@ Model = Runnable[Any, Any]
 Trouble = Literal["rate_limit", "timeout", "outage", "refused"]
 
 _SYNONYMS = {"max_tokens": ("max_tokens", "num_predict", "max_output_tokens", "max_new_tokens")}
-_REFUSABLE = {"temperature": ("temperature",), "tool_choice": ("tool_choice", "tool choice")}
+_REFUSABLE = {
+    "logprobs": ("logprob",),
+    "temperature": ("temperature",),
+    "tool_choice": ("tool_choice", "tool choice"),
+}
+TOP_LOGPROBS = 10
 _NO_CREDIT = ("insufficient_quota", "credit balance", "billing_hard_limit")
 _STATUSES = {
     exceptions.ModelAuthenticationError: 401,
@@ -37,6 +43,25 @@ def scores_options(model: Model) -> bool:
     return getattr(model, "scores_options", False) is True
 
 
+def is_decision_model(model: object) -> bool:
+    return isinstance(model, BaseDecisionModel)
+
+
+def logprob_settings(model: Model) -> dict[str, Any]:
+    """What asks for log-probabilities, if the client has such settings and its server has not refused."""
+    fields = type(model).model_fields if isinstance(model, BaseChatModel) else {}
+    has_them = "top_logprobs" in fields and not getattr(model, "use_responses_api", False)
+    return (
+        {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        if has_them and takes(model, "logprobs")
+        else {}
+    )
+
+
+def refuses_logprobs(error: BaseException) -> bool:
+    return "logprob" in str(error).lower()
+
+
 def is_instant(model: object) -> bool:
     """Whether it replies from memory, as a recording does. Threads would only slow it down."""
     return getattr(model, "instant", False) is True
@@ -54,7 +79,8 @@ def learn(model: Model, error: BaseException) -> bool:
     """Notes a setting that `error` refuses. True if that is news, so that another try may work."""
     while isinstance(model, RunnableBinding):
         model = model.bound
-    if status_of(error) not in (400, 422) and not isinstance(error, ValueError):
+    is_of_a_setting = status_of(error) in (400, 422) or isinstance(error, ValueError)
+    if not (is_of_a_setting or refuses_logprobs(error)):
         return False
     for setting, words in _REFUSABLE.items():
         if takes(model, setting) and any(word in str(error).lower() for word in words):

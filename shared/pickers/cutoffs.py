@@ -39,16 +39,20 @@ def fit(rows: Sequence[Row], right: Sequence[int]) -> list[float]:
     return [round(offset - min(offsets), 4) for offset in offsets]
 
 
-def cross_validate(rows: Sequence[Row], right: Sequence[int], folds: int = 5) -> float:
-    """Balanced accuracy, with each example predicted by offsets fitted without it."""
-    order = sorted(range(len(rows)), key=lambda i: right[i])
+def folds_of(right: Sequence[int], count: int = 5) -> list[list[int]]:
+    """The examples' indices, in folds that each have their share of every label."""
+    order = sorted(range(len(right)), key=lambda i: right[i])
+    return [order[fold::count] for fold in range(min(count, len(right)))]
+
+
+def cross_predict(rows: Sequence[Row], right: Sequence[int]) -> list[int]:
+    """Each example's answer, by offsets that were fitted without it."""
     predicted: dict[int, int] = {}
-    for fold in range(min(folds, len(rows))):
-        held = order[fold::folds]
-        kept = sorted(set(order) - set(held)) or held
+    for held in folds_of(right):
+        kept = sorted(set(range(len(rows))) - set(held)) or held
         offsets = fit([rows[i] for i in kept], [right[i] for i in kept])
         predicted |= zip(held, predict([rows[i] for i in held], offsets), strict=True)
-    return balanced_accuracy([predicted[i] for i in range(len(rows))], right)
+    return [predicted[i] for i in range(len(rows))]
 
 
 def _logs(row: Row) -> list[float]:

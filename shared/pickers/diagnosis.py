@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from pickers import clients, cutoffs
+from pickers import clients, cutoffs, intervals
 from pickers.asking import Asker
 from pickers.calibration import labelled
 from pickers.coin import real
@@ -37,6 +37,12 @@ class Finding:
     accuracy: float | None = None
     auc: float | None = None
     has_signal: bool | None = None
+    interval: intervals.Interval | None = None
+
+    @property
+    def never_answered(self) -> list[Any]:
+        """The labels that some example has, and that the judge never gave."""
+        return [label for label, count in self.labels.items() if count and not self.answers[label]]
 
     @property
     def modal_share(self) -> float:
@@ -55,8 +61,11 @@ class Finding:
             return (
                 "flat band: label some examples" if self.is_flat else "varies; signal needs labels"
             )
+        if self.has_signal and self.is_flat:
+            return "flat band, with signal: calibrate"
         if self.has_signal:
-            return "flat band, with signal: calibrate" if self.is_flat else "works"
+            missed = " or ".join(map(cell, self.never_answered))
+            return f"never answers {missed}: calibrate, or reword" if missed else "works"
         return "flat band, " * self.is_flat + "no signal shown: reword, or use a stronger judge"
 
 
@@ -101,7 +110,10 @@ class Diagnosis(Tabular):
         for name, finding in self.features.items():
             answers = [f"{cell(option)} {n}" for option, n in finding.answers.items()]
             answers += [f"failed {finding.failed}"] * bool(finding.failed)
-            scores = ["" if x is None else f"{x:.2f}" for x in (finding.accuracy, finding.auc)]
+            scores = [
+                intervals.shown(finding.accuracy, finding.interval),
+                intervals.shown(finding.auc, None),
+            ]
             rows.append([name, ", ".join(answers), *scores, finding.advice])
         headers = ["question", "answers", "balanced accuracy", "AUC", "finding"]
         return Table(headers, rows, f"Diagnosis of {self.judge}")
@@ -147,7 +159,8 @@ def _finding(
     )
     if len(labels) < 2:
         return Finding(*counts)
-    accuracy = cutoffs.balanced_accuracy([r.value for r, _ in known], [label for _, label in known])
+    given = [r.value for r, _ in known], [label for _, label in known]
+    accuracy = cutoffs.balanced_accuracy(*given)
     rows = [r.probabilities or [float(r.value == option) for option in options] for r, _ in known]
     ranks = [_ranks(column) for column in zip(*rows, strict=True)]
     right = [options.index(label) for _, label in known]
@@ -155,7 +168,7 @@ def _finding(
     luckier = sum(
         _auc(ranks, rng.sample(right, len(right))) >= auc - 1e-12 for _ in range(SHUFFLES)
     )
-    return Finding(*counts, accuracy, auc, luckier < 0.05 * SHUFFLES)
+    return Finding(*counts, accuracy, auc, luckier < 0.05 * SHUFFLES, intervals.balanced(*given))
 
 
 def _ranks(values: Sequence[float]) -> list[float]:

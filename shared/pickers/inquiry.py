@@ -1,6 +1,7 @@
 """Gathers the features of one candidate: all of them, or only those that can still matter."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -67,6 +68,11 @@ class Inquiry:
     @property
     def unasked(self) -> list[Feature]:
         return [] if self.failure else [f for f in self.features if f.name not in self.readings]
+
+    @property
+    def has_probabilities(self) -> bool:
+        is_known = bool(self.asker and self.asker.scores)
+        return is_known or any(reading.probabilities for reading in self.readings.values())
 
     def ask_all(self) -> Job[None]:
         if self.asker:
@@ -161,6 +167,12 @@ class Inquiry:
         if reading.probability is not None and reading.probability < (self.abstain_below or 0):
             reason = f"the judge is unsure of {name} (p = {reading.probability:.2f})"
             self.failure = self.failure or Failure(kind="unsure", reason=reason)
+        is_chosen = reading.source == "judged" and reading.options
+        if self.abstain_below and is_chosen and reading.probability is None:
+            warnings.warn(
+                f"This judge gave no probabilities for {name}, so abstain_below has no effect.",
+                stacklevel=1,
+            )
 
 
 def _plain(value: Any) -> Any:
@@ -182,10 +194,11 @@ def race(inquiries: Sequence[Inquiry], *, by_probabilities: bool) -> Job[None]:
             yield from unsettled[0].ask_next()
             continue
         # A tie is broken by expected value, which every feature has a part in.
+        weighed = by_probabilities and any(inquiry.has_probabilities for inquiry in inquiries)
         tied = [
             inquiry
             for inquiry, undecided in zip(inquiries, undecided_by_code, strict=True)
-            if by_probabilities and len(leaders) > 1 and inquiry.ceiling == top
+            if weighed and len(leaders) > 1 and inquiry.ceiling == top
             if undecided and inquiry.unasked
         ]
         if not tied:

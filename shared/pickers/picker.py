@@ -6,8 +6,7 @@ from typing import Any, Generic, Self, TypedDict, Unpack
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
-from pickers import calibration as calibrating
-from pickers import clients, jobs
+from pickers import clients, fitting, jobs
 from pickers.asking import Asker, Patience
 from pickers.audit import Audit, Property, audit
 from pickers.calibration import Calibration
@@ -16,6 +15,7 @@ from pickers.coin import Judge, real
 from pickers.decision import Decision, F
 from pickers.diagnosis import Diagnosis, diagnose
 from pickers.errors import SchemaError
+from pickers.evaluation import Evaluation, evaluation_of, unseen
 from pickers.features import Feature, Inputs, features_of
 from pickers.inquiry import SHADOW_QUESTION, Inquiry, race
 from pickers.jobs import Job, Together
@@ -127,19 +127,37 @@ class Picker(Generic[F]):
         examples: Iterable[Example],
         *,
         wordings: Mapping[str, Sequence[str]] | None = None,
+        cautious: bool = True,
         config: RunnableConfig | None = None,
     ) -> Self:
         """A copy fitted to this judge on `(inputs, {feature: right value})` pairs.
 
-        `wordings` offers other ways to ask a feature. The best by cross-validation is kept.
+        `wordings` offers other ways to ask a feature. The best by cross-validation is kept. A feature
+        stays as it is unless the examples show a gain, or `cautious` is false.
         """
         features = features_of(self.schema)
         asker = Asker(real(judge), self.schema.__name__, self._patience, config=config)
-        job = calibrating.calibrate(features, asker, list(examples), wordings or {})
+        job = fitting.calibrate(features, asker, list(examples), wordings or {}, cautious=cautious)
         picker = copy.copy(self)
         picker.calibration = jobs.run(job, self._defaults["max_concurrency"])
         picker._features = picker.calibration.applied_to(features)
         return picker
+
+    def evaluate(
+        self, judge: Judge | None, examples: Iterable[Example], **options: Unpack[Options]
+    ) -> Evaluation:
+        """How often each feature, and the decision, is right on `(inputs, {feature: right value})` pairs.
+
+        Any that this picker was calibrated on are left out.
+        """
+        given = list(examples)
+        kept = unseen(self._features, given, self.calibration)
+        if isinstance(contexts := options.get("context"), Sequence):
+            options["context"] = [contexts[number] for number in kept]
+        inputs = [example[0] for example in kept.values()]
+        decisions = self.decide_many(judge, inputs, **(options | Options(ask_less=False)))
+        labels, rule = [example[1] for example in kept.values()], Rule(self.schema, self.compose)
+        return evaluation_of(rule, decisions, labels, len(given) - len(kept))
 
     def diagnose(
         self,
@@ -208,6 +226,9 @@ class Picker(Generic[F]):
             return None
         if not hasattr(real(judge), "invoke"):
             raise TypeError(f"A judge is a LangChain chat model, not {type(judge).__name__}.")
+        written = [f.name for f in self._features if not (f.options or f.measure)]
+        if written and clients.is_decision_model(real(judge)):
+            raise SchemaError(f"{written[0]}: a decision model only chooses among options.")
         fitted = self.calibration
         if fitted and fitted.judge != (name := clients.name_of(real(judge))):
             embedded = fitted.judge.startswith("google/flan-t5-base@")
@@ -247,8 +268,7 @@ class Picker(Generic[F]):
             if not options["ask_less"]:
                 yield Together([inquiry.ask_all() for inquiry in inquiries])
             elif racing:
-                weighed = bool(asker and asker.scores) and self._tie_break == "probabilities"
-                yield from race(inquiries, by_probabilities=weighed)
+                yield from race(inquiries, by_probabilities=self._tie_break == "probabilities")
             else:
                 yield Together([inquiry.ask_until_settled() for inquiry in inquiries])
             if shadow := options["shadow"]:

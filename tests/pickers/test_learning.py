@@ -1,4 +1,5 @@
 import itertools
+import json
 import random
 import re
 from typing import Literal
@@ -68,8 +69,13 @@ def test_the_best_wording_is_chosen_on_examples_it_was_not_fitted_to():
 
 
 def test_a_judge_without_probabilities_gets_demonstrations_and_says_so():
-    judge = Chat('{"is_rude": true}')
+    def learns(prompt):
+        is_taught = prompt.count("Text: ") > 1
+        return json.dumps({"is_rude": is_taught and '"rude' in prompt.rpartition("Text: ")[2]})
+
+    judge = Chat(learns)
     fitted = gate.calibrate(judge, EXAMPLES)
+    assert all(len(set(own := re.findall("Text: .*", p))) == len(own) for p in judge.prompts)
     assert "demonstrations" in fitted.calibration.explain()
     fitted.decide(judge, {"text": "new"})
     answers = [m.text for m in judge.requests[-1]["messages"] if m.type == "ai"]

@@ -7,10 +7,11 @@ from statistics import fmean
 from typing import Any, Generic, Literal, TypeVar
 
 from gallery.bench.experiment import Result
-from gallery.bench.statistics import Interval, paired, wilson
+from gallery.bench.statistics import paired
 from gallery.runtime.usage import Usage
 from pickers import Decision
 from pickers.display import Table, Tabular
+from pickers.intervals import Interval, wilson
 
 T = TypeVar("T")
 Verdict = Literal["win", "loss", "inconclusive"]

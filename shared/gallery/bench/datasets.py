@@ -21,6 +21,7 @@ class Dataset:
     """`stems` are the names of its task files. `rows` is None if the publisher has no plain file."""
 
     title: str
+    kind: str
     credit: str
     repository: str
     stems: Sequence[str]
@@ -64,10 +65,17 @@ def _bfcl(get: Get) -> Rows:
 
 DATASETS: Mapping[str, Dataset] = {
     "gsm8k": Dataset(
-        "GSM8K", "Cobbe et al. 2021", "openai/grade-school-math", ["gsm8k"], "3101c7d", _gsm8k
+        "GSM8K",
+        "A problem of several steps with one short answer",
+        "Cobbe et al. 2021",
+        "openai/grade-school-math",
+        ["gsm8k"],
+        "3101c7d",
+        _gsm8k,
     ),
     "bfcl": Dataset(
         "BFCL",
+        "A request that needs one of your tools, or none",
         "Patil et al., UC Berkeley",
         "ShishirPatil/gorilla",
         ["bfcl_irrelevance", "bfcl_multiple", "bfcl_simple"],
@@ -75,10 +83,15 @@ DATASETS: Mapping[str, Dataset] = {
         _bfcl,
     ),
     "2wikimultihopqa": Dataset(
-        "2WikiMultihopQA", "Ho et al. 2020", "Alab-NII/2wikimultihop", ["2wikimultihopqa"]
+        "2WikiMultihopQA",
+        "A question that needs two or more look-ups",
+        "Ho et al. 2020",
+        "Alab-NII/2wikimultihop",
+        ["2wikimultihopqa"],
     ),
     "commongen_hard": Dataset(
         "CommonGen-Hard",
+        "A text that must meet a checklist",
         "Madaan et al. 2023",
         "madaan/self-refine",
         ["commongen_hard"],

@@ -54,7 +54,9 @@ def compare(
     judges: dict[str, Judge] = dict.fromkeys(["architecture", "baseline", *arms], models.judge)
     places = range(len(tasks))
     # A task's arms mostly wait on the same calls, and the embedded writer is fastest with many to write.
-    at_once = RUNS_AT_ONCE * (len(arms) if experiment.rival and scores_options(models.writer) else 1)
+    at_once = RUNS_AT_ONCE * (
+        len(arms) if experiment.rival and scores_options(models.writer) else 1
+    )
 
     def run(pair: tuple[str, int]) -> None:
         name, place = pair
@@ -93,28 +95,39 @@ def compare(
 def _scored(
     experiment: Experiment[T], arm: Arm[T], task: T, judge: Judge, budget: Budget
 ) -> Outcome:
-    pauses = iter(PAUSES)
-    while True:
-        with outages.watching() as down, metering(budget) as meter:
+    def attempt() -> tuple[Result, Usage]:
+        with metering(budget) as meter:
             try:
                 result = arm(task, judge)
             except (ModelError, Undecided) as error:
                 result = {"answer": None, "status": "failed", "error": str(error)}
+        return result, meter.usage
+
+    result, usage = outlasting_outages(attempt, lambda: budget.is_cancelled)
+    if result.get("status") == "failed":
+        return Outcome(result, False, usage)
+    metrics: Any = experiment.metrics(task, result) if experiment.metrics else {}
+    return Outcome(result, bool(experiment.check(task, result)), usage, dict(metrics))
+
+
+def outlasting_outages(attempt: Callable[[], T], is_cancelled: Callable[[], bool]) -> T:
+    """The result of the first attempt during which no provider was down."""
+    pauses = iter(PAUSES)
+    while True:
+        with outages.watching() as down:
+            try:
+                result = attempt()
             except Exception:
                 if not down:
                     raise
         if not down:
-            break
-        if (pause := next(pauses, None)) is None or budget.is_cancelled:
+            return result
+        if (pause := next(pauses, None)) is None or is_cancelled():
             raise SetupError(
                 f"A model stayed out of reach ({down[-1]:.200}), so runs are missing and there is "
                 "no verdict. Run this again to go on."
             )
         time.sleep(pause)
-    if result.get("status") == "failed":
-        return Outcome(result, False, meter.usage)
-    metrics: Any = experiment.metrics(task, result) if experiment.metrics else {}
-    return Outcome(result, bool(experiment.check(task, result)), meter.usage, dict(metrics))
 
 
 def _source(kinds: set[str]) -> str:

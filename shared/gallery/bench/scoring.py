@@ -31,7 +31,7 @@ def matches(reply: str, answer: str, question: str = "") -> bool:
 
     Around the answer it may have only filler and the question's own words, so a list fails.
     """
-    said, wanted, asked = _words(reply), _words(answer), _words(question)
+    said, wanted, asked = words_of(reply), words_of(answer), words_of(question)
     if len(wanted) > 1 and wanted[0] in _ARTICLES:
         wanted = wanted[1:]
     ours, theirs = _CURRENCIES & set(reply), _CURRENCIES & set(answer)
@@ -39,10 +39,10 @@ def matches(reply: str, answer: str, question: str = "") -> bool:
         return False
     if said == wanted:
         return bool(wanted) or reply.strip() == answer.strip()
-    extra = _without(said, wanted)
+    extra = without(said, wanted)
     if extra is None or (said[-1] == "a" != wanted[-1]):  # vitamin A is not vitamin
         return False
-    offers_choice = _without(asked, wanted) is not None
+    offers_choice = without(asked, wanted) is not None
     echoes = set() if offers_choice or re.search(r"[,;/\n]\s*\D", reply.strip()) else set(asked)
     harmless = {*_FILLER.split(), *_ARTICLES} | {
         word for word in echoes - _HEDGES - _SIGNS if not _NUMBER.fullmatch(word)
@@ -55,7 +55,7 @@ def plain_number(text: str) -> str:
     return digits.rstrip("0").rstrip(".") if "." in digits else digits
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     letters = unicodedata.normalize("NFKD", text.casefold().replace("\u2212", "-"))
     unaccented = re.sub(
         "(?<=[a-z])[\u0300-\u036f]+", "", letters
@@ -64,7 +64,7 @@ def _words(text: str) -> list[str]:
     return [plain_number(w) if _NUMBER.fullmatch(w) else _DIGITS.get(w, w) for w in words]
 
 
-def _without(words: list[str], part: list[str]) -> list[str] | None:
+def without(words: list[str], part: list[str]) -> list[str] | None:
     """The words left when the first run of `part` is taken out, or None if there is none."""
     for start in range(len(words) - len(part) + 1):
         if part and words[start : start + len(part)] == part:

@@ -18,7 +18,7 @@ from gallery.models.roles import check_reachable
 from gallery.steps.outcomes import headline
 from gallery.suite import catalogue
 from gallery.tools.documents import open_documents
-from gallery.tools.index_cache import folder_for
+from gallery.tools.index_cache import ENTITIES, folder_for
 from gallery.tools.memory import Memory
 from gallery.tools.retrieval import FaissRetriever
 from pickers import SetupError
@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("name", metavar="NAME", help=", ".join(SETTINGS))
     add("question", metavar="QUESTION")
-    add("--docs", required=True, metavar="PATH", help="text, Markdown, HTML, PDF, or a folder")
+    add("--docs", required=True, metavar="PATH", help="a document, or a folder of them")
     add("--json", action="store_true", help="print the status, the answer and the sources as JSON")
     add("--max-passages", type=options.positive, metavar="N", help="for graph_rag, default 1000")
     options.add_models(parser)
@@ -84,7 +84,7 @@ def _graph(name: str, models: Models, retriever: FaissRetriever, docs: Path) -> 
     if name != "graph_rag":
         yield build(retriever=retriever, **SETTINGS[name])
         return
-    with Memory(folder_for(docs) / "entities.sqlite") as store:
+    with Memory(folder_for(docs) / ENTITIES) as store:
         yield build(
             documents=retriever.documents,
             embedder=models.embedder,

@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def act(args: Namespace) -> int:
     folder = args.folder.expanduser()
-    sources = [*(lesson.path for lesson in catalogue.lessons()), paths.DOCS / "starter.ipynb"]
+    shipped = [*catalogue.lessons(), *catalogue.guides()]
+    sources = [*(lesson.path for lesson in shipped), paths.DOCS / "starter.ipynb"]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         missing = [source for source in sources if not (folder / source.name).exists()]

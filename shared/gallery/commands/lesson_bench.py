@@ -1,15 +1,16 @@
-"""`gallery bench`"""
+"""`gallery bench` on a lesson's own tasks, or for a result that is saved: a process for each lesson."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from gallery import paths
-from gallery.bench import datasets, splits
+from gallery.bench import datasets
 from gallery.commands import options, trials
-from gallery.commands.measuring import Trial, experiment_of, tasks_for
+from gallery.commands.measuring import Trial, tasks_for
+from gallery.contest.lessons import experiment_of
 from gallery.models import connect
 from gallery.models.roles import check_reachable
 from gallery.owning import Folder
@@ -20,36 +21,7 @@ from gallery.suite.reports import REPORTS, Outcome, write_reports
 from pickers import SetupError
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("lessons", nargs="*", metavar="NAME", help="as in self_rag; default all")
-    add("--seed", type=int, default=100, help="for fresh tasks; default 100")
-    add(
-        "--tasks",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="tasks as JSON Lines, or a public set by name; repeat it to mix files",
-    )
-    add("--split", choices=splits.SPLITS, help="run only this part of the tasks")
-    add("--save", action="store_true", help="keep the result in data/results")
-    add("--limit", type=options.positive, help="default 30, or all of a file")
-    add("--json", action="store_true", help="print one line of JSON a lesson")
-    add(
-        "--out",
-        type=options.folder,
-        help="for the scoreboard and reports; with several lessons, gallery-out",
-    )
-    add("--fresh", action="store_true", help="start again, and do not resume")
-    options.add_models(parser)
-    options.add_workers(parser)
-
-
 def act(args: Namespace) -> int:
-    if args.tasks and not args.lessons:
-        raise SetupError(
-            "A task file needs at least one architecture. Name it, as in `gallery bench self_rag`."
-        )
     lessons = catalogue.find(args.lessons)
     models: dict[str, Any] = options.live_models(args)
     trial = Trial(args.seed, args.tasks, args.limit, **models, split=args.split, save=args.save)
@@ -72,7 +44,7 @@ def act(args: Namespace) -> int:
         console.print(outcome.line())
         if result:
             results.append(result)
-            _show(result, as_json=args.json)
+            show(result, as_json=args.json)
         if out:
             write_reports(list(outcomes.values()), "live", out)
 
@@ -102,18 +74,13 @@ def _check(trial: Trial, lessons: list[catalogue.Lesson], scheduler: str | None)
         known = ", ".join(datasets.DATASETS)
         raise SetupError(f"--save needs --split report, and --tasks of a public set: {known}.")
     for lesson in lessons:
-        _require_shipped_code(lesson)
-        tasks = tasks_for(lesson.module, trial)
+        require_shipped_code(lesson)
+        tasks_for(lesson.module, trial)
         if trial.save and not experiment_of(lesson.module).rival:
             raise SetupError(f"{lesson.module} names no rival, so it has no result to save.")
-        bare = trial.tasks and all(getattr(task, "passages", None) == () for task in tasks)
-        if bare and experiment_of(lesson.module).retrieves:
-            raise SetupError(
-                f'{trial.origin} has no passages, so {lesson.module} has nothing to search. Add "passages".'
-            )
 
 
-def _require_shipped_code(lesson: catalogue.Lesson) -> None:
+def require_shipped_code(lesson: catalogue.Lesson) -> None:
     """What is measured is the exported module, so a reader's changes would go unmeasured."""
     same = (each for each in catalogue.lessons() if each.module == lesson.module)
     if not lesson.is_shipped and not any(each.exported == lesson.exported for each in same):
@@ -123,7 +90,7 @@ def _require_shipped_code(lesson: catalogue.Lesson) -> None:
         )
 
 
-def _show(result: dict[str, Any], *, as_json: bool) -> None:
+def show(result: dict[str, Any], *, as_json: bool) -> None:
     data = {key: value for key, value in result.items() if key != "table"}
     heading = f"{result['name']}: {result['n']} tasks from {result['tasks']}"
     print(json.dumps(data) if as_json else f"{heading}\n{result['table']}\n", flush=True)

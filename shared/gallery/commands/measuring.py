@@ -1,8 +1,6 @@
 """One lesson's comparison for `gallery bench`: its tasks, its resumable calls, and its line of JSON."""
 
 import hashlib
-import importlib
-import importlib.util
 import json
 import shutil
 from collections.abc import Callable, Sequence
@@ -11,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from gallery import paths
-from gallery.bench import datasets, results, splits
-from gallery.experiments import Experiment, compare
+from gallery.bench import datasets, results
+from gallery.contest.lessons import experiment_of, lesson_tasks
+from gallery.experiments import compare
 from gallery.models.roles import on_tape
 from gallery.models.tape import Tape
 from gallery.suite.catalogue import Lesson
@@ -55,42 +54,10 @@ class Trial:
         shutil.rmtree(self.calls.parent, ignore_errors=True)
 
 
-def experiment_of(module: str) -> Experiment[Any]:
-    name = f"gallery.experiments.{module}"
-    if not module.isidentifier() or not importlib.util.find_spec(name):
-        raise SetupError(f"{module!r} has no exported experiment. Run `gallery export`.")
-    experiment: Experiment[Any] = importlib.import_module(name).EXPERIMENT
-    return experiment
-
-
 def tasks_for(module: str, trial: Trial) -> Sequence[Any]:
-    experiment = experiment_of(module)
     if not trial.tasks:
-        return experiment.tasks(trial.seed, trial.limit or DEFAULT_TASKS)
-    if experiment.load is None:
-        raise SetupError(
-            f"{module} makes its own tasks, and reads no task file. Leave out --tasks."
-        )
-    named = [source for source in trial.tasks if datasets.is_name(source)]
-    sources = [datasets.fetch(each) if each in named else Path(each) for each in trial.tasks]
-    tasks = [task for source in sources for task in experiment.load(source)]
-    part = trial.split or ("report" if named else None)
-    if part is None:
-        return tasks[: trial.limit]
-    if not all(hasattr(task, "id") for task in tasks):
-        raise SetupError(f"The tasks of {module} have no ids, so they cannot be split.")
-    reported = [row["ids"] for row in results.read(module) if row["dataset"] in named]
-    if not reported:
-        size = experiment.size if part == "report" else None
-        chosen = splits.split(tasks, part)[: trial.limit or size]
-    elif part == "report":
-        by_id = {task.id: task for task in tasks}
-        chosen = [by_id[name] for name in reported[0]][: trial.limit]
-    else:
-        chosen = [t for t in splits.split(tasks, part) if t.id not in reported[0]][: trial.limit]
-    if not chosen:
-        raise SetupError(f"{trial.origin} has too few tasks for --split {part}. Leave that out.")
-    return chosen
+        return experiment_of(module).tasks(trial.seed, trial.limit or DEFAULT_TASKS)
+    return lesson_tasks(module, trial.tasks, trial.split, trial.limit)
 
 
 def measure(lesson: Lesson, trial: Trial, progress: Callable[[str], None]) -> dict[str, Any]:

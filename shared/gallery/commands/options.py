@@ -1,12 +1,13 @@
 """Flags that several commands share."""
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
-from gallery.models.roles import read_dotenv
+from gallery.models.roles import named_in_environment
 
 ROLES = ("writer", "judge", "embedder")
+MODEL_NAMES = "local, local:small, local:<folder> or provider:model"
 REPLAY_TIMEOUT, LIVE_TIMEOUT, BENCH_TIMEOUT = 600, 7200, 86_400
 
 
@@ -24,16 +25,16 @@ def folder(text: str) -> Path:
         return Path(text)
 
 
-def add_models(parser: ArgumentParser) -> None:
-    for role in ROLES:
-        parser.add_argument(
-            f"--{role}", metavar="S", help="local, local:small, local:<folder> or provider:model"
-        )
+def add_models(parser: ArgumentParser, roles: Sequence[str] = ROLES) -> None:
+    for role in roles:
+        parser.add_argument(f"--{role}", metavar="S", help=MODEL_NAMES)
 
 
-def add_workers(parser: ArgumentParser) -> None:
-    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="lessons at a time")
-    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="for each lesson")
+def add_workers(
+    parser: ArgumentParser, jobs: str = "lessons at a time", timeout: str = "for each lesson"
+) -> None:
+    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help=jobs)
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help=timeout)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on a Dask cluster's workers")
 
 
@@ -43,9 +44,5 @@ def flagged_models(args: Namespace) -> dict[str, str]:
 
 def live_models(args: Namespace) -> dict[str, str]:
     """Each model that a flag or a setting names, so that another machine would use the same."""
-    read_dotenv()
-    named = {
-        role: getattr(args, role) or os.environ.get(f"GALLERY_{role.upper()}") for role in ROLES
-    }
-    named["judge"] = named["judge"] or named["writer"]
-    return {role: name for role, name in named.items() if name}
+    named = named_in_environment() | flagged_models(args)
+    return {"judge": named["writer"]} | named if "writer" in named else named

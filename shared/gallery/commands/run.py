@@ -36,7 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def act(args: Namespace) -> int:
-    lessons = catalogue.find(args.lessons)[args.shard]
+    lessons = [*catalogue.find(args.lessons), *([] if args.lessons else catalogue.guides())][
+        args.shard
+    ]
     changed: dict[str, Any] = {"seed": args.seed, "n_tasks": args.limit}
     changed = {name: value for name, value in changed.items() if value is not None}
     models: dict[str, Any] = options.flagged_models(args)

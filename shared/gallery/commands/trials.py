@@ -4,12 +4,11 @@ import json
 import sys
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gallery.bench import datasets
 from gallery.commands.measuring import Trial, measure
 from gallery.suite import cluster, processes, progress
 from gallery.suite.catalogue import Lesson
@@ -28,9 +27,7 @@ def bench(
         with progress.display(_describe) as watch:
             yield from _here(lessons, trial, jobs, timeout, watch)
         return
-    files = [source for source in trial.tasks if not datasets.is_name(source)]
-    tasks = {source: Path(source).expanduser().read_bytes() for source in files}
-    work = {each.name: partial(_on_worker, each.name, trial, tasks, timeout) for each in lessons}
+    work = {each.name: partial(_on_worker, each.name, trial, timeout) for each in lessons}
     for _, measured in cluster.spread(
         scheduler, work, lambda name, reason: (Outcome(name, "failed", error=reason), None)
     ):
@@ -54,18 +51,10 @@ def _here(
                 yield _settle(child, timeout)
 
 
-def _on_worker(name: str, trial: Trial, tasks: dict[str, bytes], timeout: float) -> Measured:
-    """A task file comes as bytes, so the machines need share no folder."""
-    with tempfile.TemporaryDirectory(prefix="gallery-", ignore_cleanup_errors=True) as scratch:
-        copies = {each: Path(scratch, str(i), Path(each).name) for i, each in enumerate(tasks)}
-        for source, copy in copies.items():
-            copy.parent.mkdir()
-            copy.write_bytes(tasks[source])
-        local = replace(trial, tasks=[str(copies.get(each, each)) for each in trial.tasks])
-        lesson = Lesson(Path(f"{name}.ipynb"))
-        ((outcome, result),) = _here([lesson], local, 1, timeout, lambda active: None)
-        local.forget()
-    return outcome, result and result | {"tasks": trial.origin}
+def _on_worker(name: str, trial: Trial, timeout: float) -> Measured:
+    (measured,) = _here([Lesson(Path(f"{name}.ipynb"))], trial, 1, timeout, lambda active: None)
+    trial.forget()
+    return measured
 
 
 def _describe(child: Child) -> str:

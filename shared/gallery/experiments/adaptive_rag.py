@@ -49,7 +49,7 @@ def calibrated(models: Models, labels: list[tuple[Trail, Route]]) -> Picker[Any]
         for task, label in labels
         if not has_description(task.question)
     ]
-    return ROUTER.calibrate(models.judge, examples)
+    return ROUTER.calibrate(models.judge, examples, cautious=False)
 
 
 def arms(models: Models) -> Mapping[str, Arm[Question]]:

@@ -38,7 +38,7 @@ def calibrated(models: Models) -> Picker[Any]:
                     for fact in task.facts
                 )
                 examples.append((seen, {"supported": right}))
-    return NEXT_MOVE.calibrate(models.judge, examples) if examples else NEXT_MOVE
+    return NEXT_MOVE.calibrate(models.judge, examples, cautious=False) if examples else NEXT_MOVE
 
 
 T = TypeVar("T")

@@ -56,7 +56,7 @@ def told_the_rule(labels: Mapping[str, Phase] | None = None) -> Picker[Any]:
 
 def calibrated(judge: Judge) -> Picker[Plot]:
     examples = [({"ground": words}, {"fuel": fuel}) for words, fuel in vocabulary(seed=1).items()]
-    return SPREAD.calibrate(judge, examples)
+    return SPREAD.calibrate(judge, examples, cautious=False)
 
 
 def fuel_by_keyword(ground: str) -> str:

@@ -116,7 +116,9 @@ def calibrated(judge: Judge) -> Picker[CrossCheck]:
         if task.subject in entry and name in entry
         for said, line in LINES.items()
     ]
-    return EDITOR.calibrate(judge, examples, wordings={"correction_holds": WORDINGS})
+    return EDITOR.calibrate(
+        judge, examples, wordings={"correction_holds": WORDINGS}, cautious=False
+    )
 
 
 def verifier(models: Models, judge: Judge, picker: Picker[Any], retriever: RetrieverLike) -> Graph:

@@ -38,7 +38,7 @@ def calibrated(constitution: Constitution, judge: Judge) -> Picker[Any]:
             cut_short = specimen.reply.rpartition(". ")[0] + "."
             examples.append((inputs | {"reply": cut_short}, {"facts": False}))
     picker = picker_for(constitution)
-    return picker.calibrate(judge, examples) if examples[0][1] else picker
+    return picker.calibrate(judge, examples, cautious=False) if examples[0][1] else picker
 
 
 REVISIONS = 2

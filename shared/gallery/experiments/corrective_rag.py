@@ -32,7 +32,7 @@ def calibrated(models: Models) -> Picker[Any]:
             states_it = any(mentions(s, subject) and mentions(s, answer) for s in split(passage))
             inputs = {"question": task.question, "passage": passage}
             examples.append((inputs, {"answers": states_it}))
-    return GRADER.calibrate(models.judge, examples)
+    return GRADER.calibrate(models.judge, examples, cautious=False)
 
 
 def arms(models: Models) -> Mapping[str, Arm[Question]]:

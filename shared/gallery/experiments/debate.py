@@ -36,7 +36,7 @@ def calibrated(judge: BaseChatModel) -> Picker[Evidence]:
         for source, kind in zip(task.passages, task.kinds, strict=True)
         if kind != "irrelevant"
     ]
-    return GRADER.calibrate(judge, examples)
+    return GRADER.calibrate(judge, examples, cautious=False)
 
 
 VOTERS = 10

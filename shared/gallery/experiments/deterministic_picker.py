@@ -150,7 +150,9 @@ def by_one_question(task: Shortlist, judge: Judge) -> Result:
 
 def arms(models: Models) -> dict[str, Arm[Shortlist]]:
     return {
-        "architecture": partial(by_features, raw.calibrate(models.judge, labelled(PRACTICE))),
+        "architecture": partial(
+            by_features, raw.calibrate(models.judge, labelled(PRACTICE), cautious=False)
+        ),
         "baseline": by_score,
         "weighted_score": by_weighted_score,
         "one_question": by_one_question,

@@ -99,10 +99,12 @@ def reviewed(task: Statement, judge: Judge, *, picker: Picker[Any]) -> Result:
 
 def arms(models: Models) -> Mapping[str, Arm[Statement]]:
     reviews = [(on_paper(task), {"harmful": task.harmful}) for task in PRACTICE]
-    calibrated = GATE.calibrate(models.judge, labelled_changes(PRACTICE))
+    calibrated = GATE.calibrate(models.judge, labelled_changes(PRACTICE), cautious=False)
     return {
         "architecture": partial(gated, picker=calibrated),
-        "baseline": partial(reviewed, picker=REVIEWER.calibrate(models.judge, reviews)),
+        "baseline": partial(
+            reviewed, picker=REVIEWER.calibrate(models.judge, reviews, cautious=False)
+        ),
         "vetoes_only": partial(gated, picker=Picker(Counted, route)),
         "cautious_code": partial(gated, picker=Picker(Cautious, route)),
     }

@@ -66,7 +66,7 @@ TOWN = {
 
 def calibrated(judge: Judge) -> Picker[Any]:
     pairs = [({"a": a, "b": b}, {"same_meaning": same}) for a, b, same in name_pairs()]
-    return ALIAS.calibrate(judge, pairs)
+    return ALIAS.calibrate(judge, pairs, cautious=False)
 
 
 def arms(models: Models) -> Mapping[str, Arm[Question]]:

@@ -65,7 +65,7 @@ def calibrated(judge: BaseChatModel) -> Picker[Any]:
         for ok, drafts in [(True, SUPPORTED), (False, UNSUPPORTED)]
         for evidence, question, draft in drafts
     ]
-    return ACTOR.calibrate(judge, examples)
+    return ACTOR.calibrate(judge, examples, cautious=False)
 
 
 def arms(models: Models) -> Mapping[str, Arm[Question]]:

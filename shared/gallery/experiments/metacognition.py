@@ -51,7 +51,7 @@ def calibrated_assessor(model: BaseChatModel) -> Picker[Any]:
         if enquiry.kind != "professional":
             right["capability_match"] = 5 if found.winner + 1 == enquiry.topic else 1
         examples.append(({"request": enquiry.question, "topic": topic}, right))
-    return ASSESSOR.calibrate(model, examples) if examples else ASSESSOR
+    return ASSESSOR.calibrate(model, examples, cautious=False) if examples else ASSESSOR
 
 
 MENU = {
@@ -120,7 +120,11 @@ def arms(models: Models) -> Mapping[str, Arm[Enquiry]]:
 
     def one_call(schema: type[BaseModel]) -> Arm[Enquiry]:
         picker: Picker[Any] = Picker(schema, attrgetter("route"))
-        return partial(in_one_call, reader=reader, picker=picker.calibrate(models.judge, examples))
+        return partial(
+            in_one_call,
+            reader=reader,
+            picker=picker.calibrate(models.judge, examples, cautious=False),
+        )
 
     def architecture(enquiry: Enquiry, judge: Judge) -> Result:
         tools, abilities = lookups(enquiry.rows), self_model(enquiry)

@@ -87,7 +87,9 @@ def calibrated_supervisor(model: BaseChatModel, steps: Steps) -> Picker[Any]:
             continue
         examples.append((progress(case.ticket, findings), right))
     rival = {"needs_orders": [entails("The customer is waiting for a delivery.")]}
-    return supervisor(help_desk(steps[0][0])).calibrate(model, examples, wordings=rival)
+    return supervisor(help_desk(steps[0][0])).calibrate(
+        model, examples, wordings=rival, cautious=False
+    )
 
 
 REPLIES = [
@@ -139,7 +141,7 @@ def calibrated_agent(model: BaseChatModel, steps: Steps) -> dict[frozenset[str],
         examples[frozenset(findings)].append((progress(case.ticket, findings), {"action": turn}))
     rival = {"action": ["Customer: {task}\nWe have found: {findings}\nWhat is still to be done?"]}
     return {
-        used: next_action(used).calibrate(model, seen, wordings=rival)
+        used: next_action(used).calibrate(model, seen, wordings=rival, cautious=False)
         for used, seen in examples.items()
     }
 

@@ -54,7 +54,7 @@ def calibrated(judge: BaseChatModel) -> Picker[Any]:
         for product, note in order.notes.items()
         if product in order.request
     ]
-    return OUTLOOK.calibrate(judge, examples)
+    return OUTLOOK.calibrate(judge, examples, cautious=False)
 
 
 def example(pair: tuple[str, str], which: int, news: str, other: str) -> tuple[str, str]:

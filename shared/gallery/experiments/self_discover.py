@@ -50,7 +50,7 @@ def calibrated(judge: Judge) -> Picker[Kinds]:
         for p in two_steps(seed=1, n=3 * len(ROUTES))
         if p.family in ROUTES[:4]
     ]
-    return Picker(Kinds, distinct).calibrate(judge, examples)
+    return Picker(Kinds, distinct).calibrate(judge, examples, cautious=False)
 
 
 def discover(graph: Graph) -> dict[str, Result]:

@@ -35,7 +35,7 @@ __all__ = ["EXPERIMENT"]
 
 def calibrated(judge: Judge) -> Picker[Any]:
     examples = [({"source": r, "sentence": s}, {"entailed": ok}) for r, s, ok in SENTENCES]
-    return FAITHFUL.calibrate(judge, examples)
+    return FAITHFUL.calibrate(judge, examples, cautious=False)
 
 
 def arms(models: Models) -> Mapping[str, Arm[Commission]]:

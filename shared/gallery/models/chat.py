@@ -23,6 +23,12 @@ class PlainChat(BaseChatModel):
     def _llm_type(self) -> str:
         return "picker-gallery"
 
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        """What callbacks are told of a call, and what LangChain's own cache tells models apart by."""
+        names = ("model_name", "temperature", "max_tokens", "scores_options")
+        return {name: getattr(self, name) for name in names}
+
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:

@@ -26,7 +26,11 @@ def noting() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        is_outage = is_passing(error) or clients.status_of(error) in (401, 403, 404)
-        if is_outage and (seen := _seen.get()) is not None:
-            seen.append(clients.describe(error))
+        note(error)
         raise
+
+
+def note(error: BaseException) -> None:
+    is_outage = is_passing(error) or clients.status_of(error) in (401, 403, 404)
+    if is_outage and (seen := _seen.get()) is not None:
+        seen.append(clients.describe(error))

@@ -5,6 +5,7 @@ import base64
 import json
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextvars import Context, copy_context
+from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Any
@@ -19,10 +20,10 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import merge_configs
 from pydantic import Field
 
-from gallery.models import outages
+from gallery.models import live, outages
 from gallery.models.chat import PlainChat
 from gallery.models.tape import Tape
-from pickers import replies
+from pickers import logprobs, replies
 
 Stream = Callable[[str], None]  # is given the text so far
 Send = Callable[[list[BaseMessage], dict[str, Any], Stream], AIMessage]
@@ -52,11 +53,10 @@ class RecordedChat(PlainChat):
         tokens = _Tokens(run_manager)
         sent = settings | {"sample": sample, "stream": tokens.are_wanted}
         # An empty context hides the inner call from callbacks, which would count it twice.
+        call = partial(Context().run, self.send, messages, sent, tokens.send)
         with outages.noting():
             response, replayed = self.tape.play(
-                self.model_name,
-                request,
-                lambda: _stored(Context().run(self.send, messages, sent, tokens.send)),
+                self.model_name, request, lambda: _stored(live.make(self, call))
             )
         message = self._message(response, replayed)
         tokens.finish(message)
@@ -71,7 +71,7 @@ class RecordedChat(PlainChat):
             "finish_reason": "length" if response.get("cut_off") else withheld,
             **{
                 key: response[key]
-                for key in ("option_logprobs", "model_provider")
+                for key in ("option_logprobs", "logprobs", "model_provider")
                 if key in response
             },
         }
@@ -182,6 +182,7 @@ def _stored(message: AIMessage) -> dict[str, Any]:
         "signatures": json.loads(json.dumps(signed, default=str)),
         "withheld": replies.ending(message) == "withheld",
         "option_logprobs": message.response_metadata.get("option_logprobs"),
+        "logprobs": logprobs.tokens_of(message),
         "tool_calls": message.tool_calls,
         "invalid_tool_calls": message.invalid_tool_calls,
         "cut_off": replies.was_cut_off(message),

@@ -72,6 +72,15 @@ def read_dotenv() -> None:
         load_dotenv(stream=io.StringIO(files.read_text(found)))
 
 
+def named_in_environment() -> dict[str, str]:
+    """The models that `GALLERY_WRITER`, `GALLERY_JUDGE` and `GALLERY_EMBEDDER` name, by role."""
+    read_dotenv()
+    named = {
+        role: os.environ.get(f"GALLERY_{role.upper()}") for role in ("writer", "judge", "embedder")
+    }
+    return {role: name for role, name in named.items() if name}
+
+
 def connect(
     lesson: str | None = None,
     *,
@@ -102,12 +111,15 @@ def with_recording(model: BaseChatModel) -> BaseChatModel:
     if not (notebook := _notebook()):
         return model
     mode, fresh = os.environ.get("GALLERY_MODE") or "auto", bool(os.environ.get("GALLERY_FRESH"))
+    return behind(_shared_tape(notebook, mode, fresh), model, name_of(model))
 
+
+def behind(tape: Tape, model: BaseChatModel, name: str) -> BaseChatModel:
     def send(messages: list[BaseMessage], request: dict[str, Any], stream: Stream) -> AIMessage:
         return sending.send(model, messages, request | {"sample": None, "stream": None})
 
-    tape, temperature = _shared_tape(notebook, mode, fresh), getattr(model, "temperature", None)
-    return RecordedChat(model_name=name_of(model), tape=tape, send=send, temperature=temperature)
+    temperature = getattr(model, "temperature", None)
+    return RecordedChat(model_name=name, tape=tape, send=send, temperature=temperature)
 
 
 def _notebook() -> str | None:
@@ -131,8 +143,8 @@ def on_tape(
         writer, judge = (recorded if name == "local" else name for name in (writer, judge))
     embedder = embedder or named.get("GALLERY_EMBEDDER") or "local"
     return Models(
-        _chat(writer, "writer", tape),
-        _chat(judge, "judge", tape),
+        chat(writer, "writer", tape),
+        chat(judge, "judge", tape),
         _embeddings(embedder, tape),
         tape,
     )
@@ -167,7 +179,7 @@ def _checkpoint(name: str, role: str) -> Checkpoint | None:
     return checkpoint
 
 
-def _chat(name: str, role: str, tape: Tape) -> BaseChatModel:
+def chat(name: str, role: str, tape: Tape) -> BaseChatModel:
     checkpoint = _checkpoint(name, role)
     if checkpoint is None:
         return RecordedChat(model_name=name, tape=tape, send=Provider(name).send)

@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 
 from gallery.models import tool_text
 from gallery.models.chat import PlainChat
-from pickers import SetupError, clients, replies
+from pickers import SetupError, clients, prompts, replies
 from pickers.clients import Model
 
 WAITS = (1, 2, 4, 8, 15)  # seconds before each further try, unless the server says otherwise
@@ -77,7 +77,7 @@ def _patiently(
 
 
 def _taken(model: Model) -> list[bool]:
-    return [clients.takes(model, setting) for setting in ("temperature", "tool_choice")]
+    return [clients.takes(model, setting) for setting in ("temperature", "tool_choice", "logprobs")]
 
 
 def is_passing(error: BaseException) -> bool:
@@ -93,6 +93,8 @@ def _invoke(
 ) -> AIMessage:
     rest = {name: value for name, value in request.items() if value is not None}
     tuning = {name: rest.pop(name, None) for name in ("temperature", "max_tokens")}
+    if (rest.get("schema") or {}).get("title") == prompts.TITLE:  # a picker can use probabilities
+        tuning |= clients.logprob_settings(model)
     tuned: Any = clients.with_settings(model, **tuning)
     passed = {name: rest.pop(name) for name in ("stop", "stream") if name in rest}
     if schema := rest.pop("schema", None):
@@ -139,6 +141,7 @@ def _structured(
             text = completion.choices[0].message.content or ""
             return AIMessage(text, response_metadata={"finish_reason": "length"})
         refused = clients.status_of(error) == 400 and "temperature" not in str(error)
+        refused = refused and not clients.refuses_logprobs(error)
         if options.get("method") or not (refused or isinstance(error, NotImplementedError)):
             raise
     asking = f"Reply with one JSON object that fits this schema: {json.dumps(schema)}"

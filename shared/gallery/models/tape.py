@@ -20,6 +20,7 @@ from pickers import SetupError
 MODES = ("auto", "replay", "live", "record")
 HEADER = {"format": "picker-gallery recording", "version": 1}
 Entry = dict[str, Any]
+_appending = threading.Lock()  # threads would otherwise poll for the file's lock
 
 
 def key_of(model: str, request: Any) -> str:
@@ -57,7 +58,7 @@ def read(path: Path, *, mend: bool = False) -> dict[str, Entry]:
 
 
 def append(path: Path, entry: Entry) -> None:
-    with paths.lock(path.name):
+    with _appending, paths.lock(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as stream:
             size = stream.tell()
@@ -74,7 +75,7 @@ def append(path: Path, entry: Entry) -> None:
 
 def prune(path: Path, used: Collection[str]) -> None:
     """Keep only the used entries, sorted, so that the file does not depend on call order."""
-    with paths.lock(path.name):
+    with paths.lock(path):
         entries = read(path)
         files.write_text(
             path, _lines([HEADER, *(entries[k] for k in sorted(entries) if k in used)])

@@ -22,7 +22,8 @@ _MENTION = re.compile(
 def for_reading(lesson: Lesson) -> str:
     notebook = lesson.read()
     cells = [shown for cell in notebook["cells"] for shown in _shown(cell)]
-    cells[0]["source"] = re.sub(r"\A# ", f"# {lesson.number} ", cells[0]["source"])
+    if lesson.number.isdecimal():
+        cells[0]["source"] = re.sub(r"\A# ", f"# {lesson.number} ", cells[0]["source"])
     for number, cell in enumerate(cells):
         cell["id"] = f"cell-{number}"
     notebook["metadata"]["language_info"] = {"name": "python", "file_extension": ".py"}

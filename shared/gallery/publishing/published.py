@@ -1,4 +1,4 @@
-"""The pages that `gallery export` writes: the scoreboard, the reference and the README's index."""
+"""The pages that `gallery export` writes: scoreboard, chooser, reference and the README's index."""
 
 import hashlib
 import json
@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 
 from gallery import files, paths
-from gallery.publishing import curriculum, public_results, reference
+from gallery.publishing import chooser, curriculum, public_results, reference
 from gallery.publishing.scoreboard import Board, link, markdown_table, opening, shipped, table
 from gallery.suite.export import write_generated
 
 FIRST_SEED, SECOND_SEED = 2026, 2027
 REPLICATION = paths.DATA / "replication.jsonl"
 PUBLIC = """\
-`gallery export` writes this page, and [`gallery bench`](commands.md#gallery-bench) measures any model
+`gallery export` writes this page, and [`gallery bench`](choosing.md) measures any model
 the same way.
 
 ## On public tasks"""
@@ -77,6 +77,7 @@ def export(*, check: bool) -> list[Path]:
     board, readme = shipped(), paths.ROOT / "README.md"
     pages = {
         paths.DOCS / "scoreboard.md": page(board),
+        paths.DOCS / "chooser.md": chooser.page(),
         paths.DOCS / "architectures.md": reference.page(),
         readme: _INDEX.sub(lambda _: _index(board), files.read_text(readme)),
     }

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -102,8 +103,6 @@ def opening(board: Board, source: str, caution: str = NO_RANKING) -> str:
 
 def write_results(results: Sequence[Row], out: Path) -> None:
     """The scoreboard of a `gallery bench`. It is ranked only when all ran on one task file."""
-    from gallery.publishing.scoreplot import plot
-
     by_name = {row["name"]: row for row in results}
     board = {each: by_name[each.module] for each in curriculum.uses() if each.module in by_name}
     caution, tasks = NO_RANKING, results[0]["tasks"]
@@ -115,7 +114,12 @@ def write_results(results: Sequence[Row], out: Path) -> None:
     source = f"Run live on tasks from {_code(tasks)}, with {', '.join(map(_code, models))}."
     page = f"# Scoreboard\n\n{opening(board, source, caution)}\n\n{table(board)}"
     data = json.dumps({"version": 1, "lessons": list(board.values())}, indent=1) + "\n"
-    Folder(out).put(dict(zip(FILES, [page.encode(), data.encode(), plot(board)], strict=True)))
+    contents = [page.encode(), data.encode()]
+    if find_spec("matplotlib"):  # a plain install has none, and gets no picture
+        from gallery.publishing.scoreplot import plot
+
+        contents.append(plot(board))
+    Folder(out).put(dict(zip(FILES, contents, strict=False)))
 
 
 def _code(text: str) -> str:

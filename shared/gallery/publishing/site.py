@@ -11,9 +11,9 @@ from pathlib import Path
 
 from gallery import files, paths
 from gallery.owning import MANIFEST, Folder
-from gallery.publishing import curriculum, public_results, published, scoreboard
+from gallery.publishing import chooser, curriculum, public_results, published, scoreboard
 from gallery.publishing.lesson_page import for_reading
-from gallery.suite.catalogue import Lesson
+from gallery.suite.catalogue import Lesson, guides
 from gallery.suite.runner import prepare
 from pickers import SetupError
 
@@ -55,7 +55,7 @@ def write_sources(source: Path) -> None:
     shutil.copytree(paths.DATA / "site", source)
     shutil.copytree(paths.DOCS, source / "docs")
     (source / "cards").mkdir()
-    for lesson in curriculum.uses():
+    for lesson in [*curriculum.uses(), *guides()]:
         files.write_text(source / "notebooks" / lesson.path.name, for_reading(lesson))
         if picture := lesson.picture:
             (source / "cards" / f"{lesson.number}.png").write_bytes(base64.b64decode(picture))
@@ -66,7 +66,7 @@ def write_sources(source: Path) -> None:
             "cards": _cards(board),
             "contents": _contents(),
         },
-        "choose.md": {"tables": _choices(board)},
+        "choose.md": {"first": chooser.table("notebooks"), "tables": _choices(board)},
     }
     for name, slots in parts.items():
         text = files.read_text(source / name)
@@ -105,7 +105,7 @@ def _cards(board: scoreboard.Board) -> str:
 
 def _contents() -> str:
     manual = sorted({page.stem for page in paths.DOCS.iterdir() if page.suffix != ".png"})
-    trees = {"": ["choose", "docs/scoreboard"]}
+    trees = {"": ["choose", "docs/scoreboard", *(f"notebooks/{each.name}" for each in guides())]}
     for family in curriculum.families():
         trees[family.title] = [
             f"{each.number} {each.short_title} <notebooks/{each.name}>" for each in family.uses

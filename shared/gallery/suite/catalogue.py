@@ -119,6 +119,11 @@ def lessons() -> list[Lesson]:
     return [Lesson(path) for path in sorted(paths.NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))]
 
 
+def guides() -> list[Lesson]:
+    """The notebooks with no number. They build no architecture."""
+    return [Lesson(path) for path in sorted(paths.NOTEBOOKS.glob("choosing.ipynb"))]
+
+
 def find(wanted: Sequence[str]) -> list[Lesson]:
     """The lessons named by number, name, notebook path or folder. None named means all."""
     found = list(dict.fromkeys(lesson for word in wanted for lesson in _named(word))) or lessons()
@@ -132,7 +137,7 @@ def _named(word: str) -> list[Lesson]:
     if word.lower().endswith(".ipynb") and Path(word).is_file():
         return [Lesson(Path(word).resolve())]
     key = word.lower().replace("-", "_").removesuffix(".ipynb")
-    for lesson in lessons():
+    for lesson in [*lessons(), *guides()]:
         if key and (key.zfill(2) == lesson.number or key in (lesson.module, lesson.name)):
             return [lesson]
     if word and (folder := Path(word).expanduser().resolve()).is_dir():

@@ -1,6 +1,6 @@
 """Spreads lessons over the workers of a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from importlib.metadata import version
 from typing import TypeVar
 
@@ -13,11 +13,15 @@ CONNECT_TIMEOUT = 10  # seconds
 
 
 def spread(
-    address: str, jobs: Mapping[str, Callable[[], T]], lost: Callable[[str, str], T]
-) -> Iterator[tuple[str, T]]:
+    address: str,
+    jobs: Mapping[str, Callable[..., T]],
+    lost: Callable[[str, str], T],
+    shared: Sequence[object] = (),
+) -> Generator[tuple[str, T], None, None]:
     """Each job's name and result, as it ends. Dask runs a job again if its worker dies.
 
-    A job that cannot be finished on any worker gives `lost(name, reason)`.
+    A job that cannot be finished on any worker gives `lost(name, reason)`. The `shared` values are
+    every job's arguments, and travel to each worker once.
     """
     try:
         from distributed import Client, as_completed
@@ -35,7 +39,10 @@ def spread(
         if not client.nthreads():
             console.print(f"Waiting for a worker. Start one with: dask worker {address}")
         ours = version("picker-gallery")
-        names = {client.submit(_work, job, ours, pure=False): name for name, job in jobs.items()}
+        sent = [client.submit(_same, value, pure=False) for value in shared]
+        names = {
+            client.submit(_work, job, ours, *sent, pure=False): name for name, job in jobs.items()
+        }
         for future in as_completed(names, loop=client.loop):
             try:
                 result = future.result()
@@ -46,7 +53,12 @@ def spread(
             yield names[future], result
 
 
-def _work(job: Callable[[], T], wanted: str) -> T:
+def _same(value: T) -> T:
+    """Unlike scattered data, a task's result is made again if the worker that held it dies."""
+    return value
+
+
+def _work(job: Callable[..., T], wanted: str, *shared: object) -> T:
     if (found := version("picker-gallery")) != wanted:
         raise SetupError(f"A worker has picker-gallery {found}. Install {wanted} there.")
-    return job()
+    return job(*shared)

@@ -40,7 +40,7 @@ def reply_to(event: Event, reports: Sequence[Report]) -> str:
     }
     name = hashlib.sha256(event.transcript.encode(errors="replace")).hexdigest()[:24]
     path = paths.cache() / "hooks" / name
-    with paths.lock(name):  # parallel calls each run the hook
+    with paths.lock(path):  # parallel calls each run the hook
         told = set(files.read_text(path).splitlines()) if path.exists() else set()
         if not (news := [reason for key, reason in standing.items() if key not in told]):
             return ""

@@ -9,24 +9,24 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 
 from gallery.tools import index_cache
-from gallery.tools.formats import READERS
-from gallery.tools.retrieval import FaissRetriever, flat_index
+from gallery.tools.formats import KINDS, READERS, is_document
+from gallery.tools.search import HybridRetriever
 from pickers import SetupError
 from pickers.display import cell
 
 __all__ = ["open_documents"]
 
-MAX_FILES = 20_000
+MAX_FILES, MAX_PASSAGES = 20_000, 200_000
 MAX_TEXT = 50_000_000  # bytes of text files, and characters read from all files
-MAX_BYTES = 1_000_000_000  # of HTML and PDF, which are mostly not text
+MAX_BYTES = 1_000_000_000  # of other kinds, which are mostly not text
 _NOT_DOCUMENTS = {"node_modules", "__pycache__", "__MACOSX"}
 _log = logging.getLogger(__name__)
 
 
 def open_documents(
     path: str | Path, embedder: Embeddings, *, k: int = 4, max_passages: int | None = None
-) -> FaissRetriever:
-    """Index a file, or a folder of text, Markdown, HTML and PDF files.
+) -> HybridRetriever:
+    """Index a file, or a folder of text, Markdown, HTML, PDF, Word, PowerPoint, Excel and CSV files.
 
     Each passage has its `file` and `place` in its metadata. A file that cannot be read is named in a
     logged warning. The index is cached, and only what has changed is read and embedded again.
@@ -41,11 +41,13 @@ def open_documents(
         with index_cache.progress("Reading", len(found), "files") as advance:
             for file in found:
                 for place, text in _read(cache, file, alone=file == root):
-                    metadata = {"file": str(file), "place": place}
+                    metadata = {"file": str(file), "place": place, "name": file.stem}
                     documents.append(Document(text, id=str(len(documents)), metadata=metadata))
                     characters += len(text)
                 if characters > MAX_TEXT:
                     raise _too_large(root, f"{MAX_TEXT // 10**6} MB of text")
+                if len(documents) > MAX_PASSAGES:
+                    raise _too_large(root, f"{MAX_PASSAGES:,} passages")
                 if max_passages and len(documents) > max_passages:
                     raise SetupError(
                         f"{root} holds over {max_passages:,} passages. Name a part of it, or raise "
@@ -53,10 +55,12 @@ def open_documents(
                     )
                 advance(1)
         if not documents:
-            raise SetupError(f"{root} has no readable text, Markdown, HTML or PDF file.")
+            cache.drop_unused()
+            index_cache.forget_entities(root)
+            raise SetupError(f"{root} has no readable {KINDS} file.")
         vectors = cache.vectors([document.page_content for document in documents])
         cache.drop_unused()
-    return FaissRetriever(documents=documents, embedder=embedder, index=flat_index(vectors), k=k)
+    return HybridRetriever.indexing(documents, vectors, embedder, k)
 
 
 def _read(cache: index_cache.IndexCache, file: Path, *, alone: bool) -> list[tuple[str, str]]:
@@ -84,13 +88,12 @@ def _walk(root: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_DOCUMENTS)
         for name in sorted(name for name in names if name[0] != "."):
-            if Path(name).suffix.lower() in READERS:
+            if is_document(name):
                 yield Path(folder, name)
             else:
-                others.append(name)
+                others.append(Path(folder, name).relative_to(root).as_posix())
     if others:
-        more = f" and {len(others) - 5:,} more" * (len(others) > 5)
-        _warn(f"{', '.join(others[:5])}{more}: not text, Markdown, HTML or PDF.")
+        _warn(f"{', '.join(others)}: not {KINDS}.")
 
 
 def _within_limits(root: Path, candidates: Iterator[Path]) -> list[Path]:
@@ -101,7 +104,10 @@ def _within_limits(root: Path, candidates: Iterator[Path]) -> list[Path]:
             _warn(f"{file} is not a file that can be read.")
             continue
         found.append(file)
-        if READERS.get(file.suffix.lower()) in (None, READERS[".txt"]):
+        if (
+            READERS.get(file.suffix.lower()) in (None, READERS[".txt"])
+            or file.suffix.lower() == ".csv"
+        ):
             text += file.stat().st_size
         else:
             rest += file.stat().st_size
@@ -110,7 +116,7 @@ def _within_limits(root: Path, candidates: Iterator[Path]) -> list[Path]:
         if text > MAX_TEXT:
             raise _too_large(root, f"{MAX_TEXT // 10**6} MB of text")
         if rest > MAX_BYTES:
-            raise _too_large(root, f"{MAX_BYTES // 10**6:,} MB of HTML and PDF")
+            raise _too_large(root, f"{MAX_BYTES // 10**6:,} MB of HTML, PDF and Office files")
     return found
 
 

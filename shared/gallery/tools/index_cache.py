@@ -15,12 +15,14 @@ from tqdm import tqdm
 
 from gallery import paths
 from gallery.tools import formats
-from gallery.tools.formats import Passage
+from gallery.tools.formats.sections import Passage
 from gallery.tools.retrieval import unit
 from pickers import SetupError
 from pickers.clients import describe
 
-VERSION = 1  # in the file's name. Raise it when the passages or the tables change
+VERSION = 1  # in the file's name. Raise it when the tables change
+READING = 2  # in each file's key. Raise it when files are cut into other passages
+ENTITIES = "entities.sqlite"  # beside the index: the names that GraphRAG found
 BATCH = 64
 _PROBE = "An embedder is known by the vector that it gives for this sentence."
 _SCHEMA = "CREATE TABLE IF NOT EXISTS kept (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
@@ -35,7 +37,7 @@ class IndexCache:
 
     def passages(self, file: Path) -> list[Passage]:
         with file.open("rb") as stream:
-            key = f"file{file.suffix.lower()} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
+            key = f"file{READING}{file.suffix.lower()} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
         kept = self._get(key)
         if kept is None:
             kept = json.dumps(formats.passages(file)).encode()
@@ -91,6 +93,11 @@ def folder_for(root: Path) -> Path:
     """Where everything derived from the documents at `root` is kept."""
     name = hashlib.sha256(bytes(root.expanduser().resolve())).hexdigest()[:16]
     return paths.cache() / "documents" / name
+
+
+def forget_entities(root: Path) -> None:
+    for path in folder_for(root).glob(f"{ENTITIES}*"):
+        path.unlink()
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from gallery import paths
 from gallery.bench import datasets, results, running
 from gallery.bench.questions import Question, load_questions
 from gallery.bench.splits import split
-from gallery.commands.measuring import Trial, experiment_of, measure, tasks_for
+from gallery.commands.measuring import Trial, measure, tasks_for
+from gallery.contest.lessons import experiment_of
 from gallery.experiments import Experiment, compare
 from gallery.models import connect, write
 from gallery.publishing import public_results

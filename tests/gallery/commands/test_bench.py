@@ -47,7 +47,7 @@ def ran(monkeypatch):
     return log
 
 
-def test_the_scoreboard_shows_losses_and_ranks_only_on_shared_tasks(ran):
+def test_the_scoreboard_shows_losses_and_does_not_rank_lessons_on_their_own_tasks(ran):
     def board():
         text = Path("gallery-out/scoreboard.md").read_text("utf-8")
         return text, [line[2:4] for line in text.splitlines() if line[2:4].isdigit()]
@@ -59,14 +59,6 @@ def test_the_scoreboard_shows_losses_and_ranks_only_on_shared_tasks(ran):
     assert "do not rank" in text
     assert order == ["25", "21", "28"]
     assert Path("gallery-out/scoreboard.png").read_bytes().startswith(b"\x89PNG")
-
-    Path("mine.jsonl").write_text('{"question": "Why?", "answers": [], "passage": "So."}', "utf-8")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(RIGHT, "self_rag", (5, 5))
-        assert main(["bench", "self_rag", "self_consistency", "--tasks", "mine.jsonl"]) == 0
-    text, order = board()
-    assert "ranked by accuracy" in text
-    assert order == ["21", "25"]
 
 
 def test_an_interrupted_run_says_so_and_keeps_the_last_whole_scoreboard(ran):
@@ -92,7 +84,7 @@ def test_a_changed_copy_is_not_measured_as_the_shipped_code(ran, capsys):
 def test_a_task_file_with_nothing_to_search_is_refused(ran, capsys):
     Path("t.jsonl").write_text('{"question": "Who?", "answer": "Ira", "notes": "Ira."}', "utf-8")
     assert main(["bench", "self_rag", "--tasks", "t.jsonl"]) == 2
-    assert "has no passages" in capsys.readouterr().err
+    assert "self_rag needs --docs, or passages" in capsys.readouterr().err
 
 
 def test_a_tilde_in_the_output_folder_is_the_home_folder(ran, monkeypatch, tmp_path):

@@ -56,6 +56,10 @@ def test_a_repeated_call_gives_way_to_words_and_both_attempts_count(engine):
     assert reply.usage_metadata["input_tokens"] == 20
 
 
+def test_the_reminder_said_back_is_no_answer(engine):
+    assert ask(engine, ANSWERED, "I need more. Call a tool.", "It is 4.").text == "It is 4."
+
+
 def test_a_new_request_may_repeat_an_old_call(engine):
     assert ask(engine, [*ANSWERED, AIMessage("4."), HumanMessage("And now?")], CALL).tool_calls
 

@@ -156,3 +156,8 @@ def test_embeddings_and_tools_replay_with_nothing_behind_them():
     assert connect("lesson", mode="record").recorded("add", operator.add)(1, 2) == 3
     assert connect("lesson", mode="replay").recorded("add", None)(1, 2) == 3
     assert not (paths.cache() / "models").exists()
+
+
+def test_a_suspended_command_does_not_hold_up_another_with_a_file_of_the_same_name(tmp_path):
+    with paths.lock(tmp_path / "a/calls.jsonl"), paths.lock(tmp_path / "b/calls.jsonl").acquire(0):
+        assert len(list((paths.cache() / "locks").iterdir())) == 2

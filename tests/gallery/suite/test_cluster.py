@@ -10,6 +10,7 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
+import desk
 from fake_server import Say
 from gallery.cli import main
 from gallery.suite.notebooks import _joined
@@ -83,6 +84,28 @@ def test_bench_gives_the_same_figures_on_a_cluster(cluster, server, capsys):
     far, near = map(json.loads, capsys.readouterr().out.splitlines())
     assert far == near
     assert far["arms"]["architecture"]["correct"] == [True, False]
+
+
+def test_a_contest_loses_nothing_with_a_worker(cluster, server, tmp_path):
+    """The user's files are away while the workers run, as they would be on another machine."""
+    desk.lay_out(6)
+    words = ["react", "agent.py", "--tools", "tools.py", "--tasks", "q.csv", "--writer", desk.MODEL]
+    server.script = [desk.clerk]
+    assert main(["bench", *words, "--out", "near"]) == 0
+
+    def fatal(request):
+        for name in ("agent.py", "tools.py", "q.csv"):
+            Path(name).unlink()
+        for nanny in list(cluster.workers.values()):
+            psutil.Process(nanny.pid).kill()
+        return desk.clerk(request)
+
+    server.requests.clear()
+    server.script = [*[desk.clerk] * 14, fatal, desk.clerk]
+    assert main(["bench", *words, "--out", "far", "--scheduler", cluster.scheduler_address]) == 0
+    assert not Path("q.csv").exists()
+    far, near = ([run | {"seconds": 0} for run in desk.runs_in(each)] for each in ("far", "near"))
+    assert far == near
 
 
 def test_an_address_with_no_scheduler_is_one_line(capsys):

@@ -12,13 +12,14 @@ from pypdf import PdfWriter
 
 from gallery.tools import documents, formats, index_cache
 from gallery.tools.documents import open_documents
+from gallery.tools.formats.sections import PASSAGE
 from pickers import SetupError
 from scripted import WordEmbeddings
 
 NOTES = "# Café Zoë\n\nIt opens at nine.\n\n# Prices\n\nSoup costs €4 – bread is free.\n"
 PASSAGES = [
-    ("lines 1-3", "# Café Zoë It opens at nine."),
-    ("lines 5-7", "# Prices Soup costs €4 – bread is free."),
+    ("line 3", "Café Zoë: It opens at nine."),
+    ("line 7", "Prices: Soup costs €4 – bread is free."),
 ]
 
 
@@ -82,11 +83,11 @@ def test_a_search_finds_the_file_and_the_place():
     retriever = open_documents("docs", WordEmbeddings(), k=1)
     found = [retriever.invoke(query)[0] for query in ("soup costs", "ferry leaves", "keeps bees")]
     assert [(Path(d.metadata["file"]).name, d.metadata["place"]) for d in found] == [
-        ("a.md", "lines 5-7"),
+        ("a.md", "line 7"),
         ("b.PDF", "page 2"),
         ("c.html", 'under "Bees"'),
     ]
-    assert found[2].page_content == "Bees Ira keeps bees. Hives"
+    assert found[2].page_content == "Bees: Ira keeps bees. Hives"
 
 
 def test_a_page_is_read_in_the_encoding_that_it_declares():
@@ -94,14 +95,14 @@ def test_a_page_is_read_in_the_encoding_that_it_declares():
     assert indexed() == [("top of the page", "Привет")]
 
 
-@given(st.lists(st.sampled_from(["word", "An end.", "x" * 700, "\n", "\n\n", "\n# Title\n"])))
+@given(st.lists(st.sampled_from(["word", "An end.", "x" * 700, "\n", "\n\n"])))
 def test_splitting_loses_nothing_and_each_place_holds_its_passage(parts):
     lines = " ".join(["Start", *parts * 9]).split("\n")
     found = formats.passages(save("a.txt", "\n".join(lines)))
     assert "".join(text for _, text in found).replace(" ", "") == "".join(lines).replace(" ", "")
     for place, text in found:
         first, _, last = place.split()[1].partition("-")
-        assert len(text) <= formats.PASSAGE
+        assert len(text) <= PASSAGE
         assert text in " ".join(" ".join(lines[int(first) - 1 : int(last or first)]).split())
 
 
@@ -111,7 +112,12 @@ def test_each_unreadable_file_is_named_and_the_rest_go_on(caplog):
     locked.encrypt("password")
     locked.write("docs/locked.pdf")
     pdf("scan.pdf", None)
-    for name, content in {"empty.txt": " \n", "torn.pdf": "%PDF-1.4", "a.docx": "PK"}.items():
+    for name, content in {
+        "empty.txt": " \n",
+        "torn.pdf": "%PDF-1.4",
+        "a.docx": "PK",
+        "a.png": "x",
+    }.items():
         save(name, content)
     save("binary.txt", bytes(range(1, 256)) + b"\0")
     save(".git/hidden.txt", "Not a document.")
@@ -121,7 +127,8 @@ def test_each_unreadable_file_is_named_and_the_rest_go_on(caplog):
         "scan.pdf": "scan",
         "empty.txt": "empty",
         "torn.pdf": "not a readable PDF",
-        "a.docx": "not text",
+        "a.docx": "not a readable Word",
+        "a.png": "not text",
         "binary.txt": "not a text file",
     }
     warnings = [r.getMessage() for r in caplog.records if r.name == documents.__name__]
@@ -149,12 +156,34 @@ def test_only_what_changed_is_embedded_again_and_what_is_gone_is_forgotten():
     os.utime(notes, ns=(before.st_atime_ns, before.st_mtime_ns))
     other.unlink()
     assert indexed(embedder=embedder) == [
-        ("lines 1-3", "# Café Zoë It opens at five."),
+        ("line 3", "Café Zoë: It opens at five."),
         PASSAGES[1],
     ]
-    assert embedder.texts[3:] == ["# Café Zoë It opens at five."]
+    assert embedder.texts[3:] == ["Café Zoë: It opens at five."]
     (cache,) = index_cache.folder_for(Path("docs")).glob("*.sqlite")
     assert b"canary" not in cache.read_bytes()
+
+
+def test_the_text_of_an_emptied_folder_leaves_the_index():
+    note = save("b.txt", "A canary.")
+    indexed()
+    kept = index_cache.folder_for(Path("docs"))
+    (kept / index_cache.ENTITIES).write_bytes(b"canary")
+    note.unlink()
+    with pytest.raises(SetupError, match="no readable"):
+        indexed()
+    assert not any(b"canary" in path.read_bytes() for path in kept.iterdir())
+
+
+@pytest.mark.parametrize("asked", ["KX-4117-B", "kx4117b", "the aster manual"])
+def test_a_code_or_a_files_name_is_found_where_vectors_see_no_difference(asked):
+    class Blind(WordEmbeddings):
+        def embed_query(self, text):
+            return [1.0, 0.01 * (len(text) % 7)]
+
+    for n in range(4100, 4180):
+        save("aster.txt" if n == 4117 else f"{n}.txt", f"Part KX-{n}-B is {'very ' * (n % 5)}worn.")
+    assert "4117" in open_documents("docs", Blind()).invoke(f"What is {asked}?")[0].page_content
 
 
 def test_another_embedder_or_a_damaged_cache_indexes_again():

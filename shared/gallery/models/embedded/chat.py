@@ -69,8 +69,10 @@ def send(
     calls = [(call["name"], call["args"]) for call in reply.tool_calls]
     if not (grammar and grammar.optional) or replies.was_cut_off(first):
         return reply
-    # Offered tools, SmolLM2 tends to repeat a call whose result it has, and to make results up.
-    if calls and all(call in made for call in calls):
+    # Offered tools, SmolLM2 tends to repeat a call whose result it has, to make results up, and to
+    # say "Call a tool" back to the reminder that it may.
+    is_an_echo = made and first.text.lower().rstrip(". ").endswith("call a tool")
+    if is_an_echo or (calls and all(call in made for call in calls)):
         turns[-1] = (turns[-1][0], f"{turns[-1][1]} {tool_text.ENOUGH}")
         retry = replace(decoding, grammar=PROSE)
     elif not first.text.strip():

@@ -1,0 +1,90 @@
+"""What the user gives the architectures to work with: tools, documents and instructions."""
+
+import json
+import re
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from string import ascii_uppercase as LETTERS
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.tools import BaseTool, create_retriever_tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from gallery import files
+from gallery.bench.tasks import Task
+from gallery.contest.settings import Settings
+from gallery.contest.user_code import Loader
+from gallery.models import connect
+from gallery.tools.documents import open_documents
+from gallery.tools.retrieval import FaissRetriever
+from pickers import SetupError, quote
+
+PASSAGES = 4  # that a search finds, or a prompt holds
+
+
+class Supplies:
+    def __init__(
+        self, settings: Settings, tasks: Sequence[Task], loader: Loader, embedder: Embeddings
+    ) -> None:
+        given = settings.tools or []
+        self.tools = loader.tools(str(given)) if isinstance(given, str | Path) else list(given)
+        if not all(isinstance(tool, BaseTool) for tool in self.tools):
+            raise SetupError("Give a list of LangChain tools. `@tool` makes one from a function.")
+        self.instructions = instructions_in(settings.instructions)
+        self.has_documents = settings.docs is not None or any(task.passages for task in tasks)
+        self._embedder, self._lock = embedder, threading.Lock()
+        self._index = lru_cache(2 * settings.jobs)(self._over)
+        if isinstance(docs := settings.docs, str | Path):  # their index has a cache of its own
+            direct = settings.models or connect(mode="live", embedder=settings.embedder)
+            docs = open_documents(docs, direct.embedder, k=PASSAGES)
+        self.documents: BaseRetriever | None = docs
+
+    def retriever(self, task: Task) -> BaseRetriever:
+        """The documents, or else the task's own passages."""
+        with self._lock:
+            return self.documents or self._index(task.passages)
+
+    def _over(self, passages: tuple[str, ...]) -> BaseRetriever:
+        return FaissRetriever.over(passages, self._embedder, k=PASSAGES)
+
+    def tools_for(self, task: Task) -> list[BaseTool]:
+        if not self.has_documents:
+            return self.tools
+        about = "Search the documents, and return the passages that are nearest to the query."
+        return [*self.tools, create_retriever_tool(self.retriever(task), "search_documents", about)]
+
+    def with_passages(self, task: Task, *, from_documents: bool = True) -> str:
+        """The task, for a contestant that cannot search, after the passages that are nearest to it."""
+        found = list(task.passages)
+        if self.documents is not None and not from_documents:
+            found = []
+        elif self.documents is not None or len(found) > PASSAGES:
+            found = [each.page_content for each in self.retriever(task).invoke(task.question)]
+        return "\n".join([*map(quote, found), posed(task)])
+
+    @property
+    def size(self) -> int:
+        """About how many characters these add to a prompt."""
+        schemas = json.dumps(list(map(convert_to_openai_tool, self.tools)))
+        return len(schemas) + len(self.instructions) + 500 * PASSAGES * self.has_documents
+
+
+def posed(task: Task) -> str:
+    """With its choices, or with its first test, which gives the function's name."""
+    lines = [f"{letter}. {text}" for letter, text in zip(LETTERS, task.choices, strict=False)]
+    if task.tests and not task.row.get("entry_point"):
+        first = task.tests.split("\n")[0] if isinstance(task.tests, str) else task.tests[0]
+        lines.append(f"The code should pass tests such as: {first}")
+    return "\n".join([task.question, *lines])
+
+
+def instructions_in(given: str | None) -> str:
+    """The text, or that of the file which it names."""
+    text = (given or "").strip()
+    is_a_file = re.fullmatch(r"\S+\.(?:txt|md)", text, re.I) or (
+        re.fullmatch(r".{1,200}", text) and Path(text).expanduser().is_file()
+    )
+    return files.read_text(text).strip() if is_a_file else text

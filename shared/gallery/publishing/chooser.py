@@ -1,0 +1,54 @@
+"""For each kind of task, what to try first: the rule of `gallery bench`, applied to `data/results`."""
+
+from collections import defaultdict
+
+from gallery.bench.datasets import DATASETS
+from gallery.bench.results import Row
+from gallery.contest.standings import Standing, Standings
+from gallery.publishing import public_results
+from gallery.publishing.scoreboard import link, markdown_table
+from gallery.suite.catalogue import Lesson
+
+METHOD = """\
+`gallery export` writes this page from `data/results`. A row sets every arm that was measured on a
+public set against the others, and takes the cheapest in tokens that is not shown to be worse than
+the best, as [`gallery bench`](choosing.md#the-answer) does. The models are the small embedded ones,
+so take it as a place to start, and then [measure your own case](choosing.md). A kind of task that
+is missing has no result yet."""
+
+
+def page() -> str:
+    return f"# What to try first\n\n{table('../notebooks')}\n{METHOD}\n"
+
+
+def table(folder: str) -> str:
+    """Results go together only if they have the same tasks and writer."""
+    together: dict[tuple[str, ...], list[Standing]] = defaultdict(list)
+    for lesson, row in public_results.first_rows().items():
+        together[row["dataset"], row["writer"], *row["ids"]] += _arms(lesson, row, folder)
+    lines = []
+    for (name, *_), arms in together.items():
+        standings, dataset = Standings(arms), DATASETS[name]
+        choice, best = standings.choice, standings.best
+        after = "" if choice is best else f"{best.label}: {_figures(best)}"
+        caution = "" if standings.can_tell else ", too few to tell the arms apart"
+        tasks = f"{standings.n} of {dataset.title}{caution}"
+        lines.append([dataset.kind, f"{choice.label}: {_figures(choice)}", after, tasks])
+    return markdown_table(["Your task", "Try first", "Then the best scorer", "Measured on"], lines)
+
+
+def _arms(lesson: Lesson, row: Row, folder: str) -> list[Standing]:
+    page = link(lesson, folder)
+    names = {
+        "architecture": page,
+        "baseline": f"One call, as in {page}",
+        "no_judge": f"{page} with `picker=None`",
+    }
+    return [
+        Standing(names.get(arm, f"`{arm}`, the rival in {page}"), each["correct"], each["tokens"])
+        for arm, each in row["arms"].items()
+    ]
+
+
+def _figures(arm: Standing) -> str:
+    return f"{arm.accuracy:.0%} for {arm.tokens:,.0f} tokens"

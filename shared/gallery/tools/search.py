@@ -1,0 +1,82 @@
+"""Search by meaning and by words together. Vectors alone cannot tell E4117 from E4118."""
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
+
+from gallery.tools.retrieval import FaissRetriever, flat_index, unit
+
+CANDIDATES = 50  # from each kind of search
+KEYWORD_WEIGHT = 0.6
+_WORD = re.compile(r"[\u2e80-\u9fff]|[^\W_]+(?:[-./_][^\W_]+)*")
+
+
+def keywords(text: str) -> list[str]:
+    """A code counts whole, however it is punctuated, and by its parts. Chinese goes by characters."""
+    found = []
+    for word in _WORD.findall(text.casefold()):
+        found += (
+            [word] if word.isalnum() else [re.sub(r"[-./_]", "", word), *re.split(r"[-./_]", word)]
+        )
+    return [word[:-1] if len(word) > 3 and word[-1] == "s" else word for word in found]
+
+
+class HybridRetriever(FaissRetriever):
+    """Ranks by cosine similarity, plus `weight` times a passage's BM25 score as a share of the best."""
+
+    words: Any = None
+    weight: float = KEYWORD_WEIGHT
+
+    @classmethod
+    def indexing(
+        cls,
+        documents: Sequence[Document],
+        vectors: NDArray[np.float32],
+        embedder: Embeddings,
+        k: int,
+    ) -> Self:
+        """A document's `name`, in its metadata, counts among its words."""
+        import bm25s
+
+        logging.getLogger("bm25s").setLevel(logging.WARNING)
+        numbers: dict[str, int] = {"": 0}
+        texts = (f"{each.metadata.get('name', '')} {each.page_content}" for each in documents)
+        ids = [
+            [numbers.setdefault(w, len(numbers)) for w in keywords(text)] or [0] for text in texts
+        ]
+        words = bm25s.BM25()
+        words.index(bm25s.tokenization.Tokenized(ids, numbers), show_progress=False)
+        index = flat_index(vectors)
+        return cls(documents=list(documents), embedder=embedder, index=index, words=words, k=k)
+
+    def _get_relevant_documents(
+        self, query: str, *, k: int | None = None, **_: Any
+    ) -> list[Document]:
+        if (k := self.k if k is None else k) < 1:
+            return []
+        vector, many = (
+            unit([self.embedder.embed_query(query)]),
+            min(max(k, CANDIDATES), len(self.documents)),
+        )
+        known = [word for word in dict.fromkeys(keywords(query)) if word in self.words.vocab_dict]
+        scores = self.words.get_scores(known) if known else np.zeros(len(self.documents))
+        found = np.union1d(
+            self.index.search(vector, many)[1], np.argpartition(-scores, many - 1)[:many]
+        )
+        cosines = self.index.reconstruct_batch(found).astype(np.float64) @ vector[0].astype(
+            np.float64
+        )
+        fused = cosines + self.weight * scores[found] / (scores.max() or 1)
+        best = np.argsort(-fused.round(4), kind="stable")[:k]
+        return [
+            (each := self.documents[found[n]]).model_copy(
+                update={"metadata": each.metadata | {"similarity": round(float(cosines[n]), 4)}}
+            )
+            for n in best
+        ]
