@@ -94,13 +94,14 @@ def main() -> None:
     parser.add_argument("--tasks", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=32)
     parser.add_argument("--inspect", default=shutil.which("inspect"))
+    parser.add_argument("--scaling", action="store_true", help="also run ten times the tasks")
     args, server = parser.parse_args(), Server()
     jobs = str(args.jobs)
     ours = [sys.executable, "-m", "gallery", "bench", "plain", "--tasks", "tasks.jsonl"]
     ours += ["--writer", f"openai:{MODEL}", "--jobs", jobs]
     trials = [
         ("gallery bench", ours, args.tasks),
-        ("gallery bench", ours, 10 * args.tasks),
+        *[("gallery bench", ours, 10 * args.tasks)] * args.scaling,
         ("ChatOpenAI.batch", [sys.executable, "-c", BARE, MODEL, jobs], args.tasks),
     ]
     if args.inspect:

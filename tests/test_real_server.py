@@ -57,12 +57,14 @@ def test_the_server_reads_as_many_tokens_as_the_embedded_writer(text):
 def test_pickers_decide_through_the_client(name):
     judge = init_chat_model(name, temperature=0)
     examples = [({"text": "The dog is called Rex."}, {"name": "Rex", "kind": "dog"})]
-    picker = Picker(Pet, lambda pet: pet.name).calibrate(judge, examples)
+    picker = Picker(Pet, lambda pet: pet.name).calibrate(judge, examples, cautious=False)
     tom, fido = {"text": "The cat is called Tom."}, {"text": "The dog is called Fido."}
     with get_usage_metadata_callback() as usage:
         decisions = [picker.decide(judge, tom), asyncio.run(picker.adecide(judge, fido))]
     assert [decision.value for decision in decisions] == ["Tom", "Fido"]
     assert usage.usage_metadata[ollama.MODEL]["input_tokens"] > 100
+    has_probabilities = [bool(each.readings["kind"].probabilities) for each in decisions]
+    assert has_probabilities == [not name.startswith("anthropic")] * 2
 
 
 @every_client

@@ -27,7 +27,7 @@ _DATES = (
 _DECLINES = re.compile(
     r"(?i)\bI(?: do not| don['’]t| cannot| can['’]t| could not| couldn['’]t"
     r"|(?: am|['’]m) (?:unable|not able) to)"
-    r" (?:know|answer|help|assist|say|tell|find|determine|provide|have (?:enough|access|that|the))"
+    r" (?:know|answer|help|assist|say|tell|find|determine|provide|have (?:real-time|enough|access|that|the))"
     r"|^\W*(?:unknown|unanswerable|no answer|not enough information)\W*$"
 )
 

@@ -1,6 +1,6 @@
 """What a call costs, in US dollars at list price, from the copy of genai-prices that is installed."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -15,6 +15,7 @@ def billed_as(model: BaseChatModel) -> str:
     return EMBEDDED if scores_options(model) else name_of(model)
 
 
+@lru_cache(4096)
 def price(model: str, read: int, written: int) -> float | None:
     """None where it is not known, as for a model on your own server, or a reply that counts no tokens."""
     if model == EMBEDDED:

@@ -35,15 +35,15 @@ class Store(BaseCache):
         self.is_resumed = folder.exists()
         self.tape = tape.Tape("bench", "auto", cache=folder / "calls.jsonl", ledger=False)
         self._kept = {key: e["response"] for key, e in tape.read(self._path, mend=True).items()}
-        self._lock = threading.Lock()
 
     def recall(self, key: str) -> Run | None:
         return Run(**self._kept[key]) if key in self._kept else None
 
     def keep(self, key: str, value: Any) -> None:
-        with self._lock:
-            self._kept[key] = value = without_secrets(value)
-            tape.append(self._path, {"key": key, "model": "", "request": "", "response": value})
+        self._kept[key] = value
+        tape.append_to_cache(
+            self._path, {"key": key, "model": "", "request": "", "response": value}
+        )
 
     def clear(self, **_: Any) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -68,9 +68,8 @@ class Store(BaseCache):
     def update(self, prompt: str, llm_string: str, return_val: Sequence[Generation]) -> None:
         replies = [each.message for each in return_val if isinstance(each, ChatGeneration)]
         if replies and (key := _numbered("answered", prompt, llm_string)):
-            self.keep(
-                key, json.loads(json.dumps(list(map(message_to_dict, replies)), default=_data))
-            )
+            said = json.loads(json.dumps(list(map(message_to_dict, replies)), default=_data))
+            self.keep(key, without_secrets(said))
 
 
 def _data(value: Any) -> Any:

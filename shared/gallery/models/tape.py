@@ -20,7 +20,6 @@ from pickers import SetupError
 MODES = ("auto", "replay", "live", "record")
 HEADER = {"format": "picker-gallery recording", "version": 1}
 Entry = dict[str, Any]
-_appending = threading.Lock()  # threads would otherwise poll for the file's lock
 
 
 def key_of(model: str, request: Any) -> str:
@@ -58,7 +57,7 @@ def read(path: Path, *, mend: bool = False) -> dict[str, Entry]:
 
 
 def append(path: Path, entry: Entry) -> None:
-    with _appending, paths.lock(path):
+    with paths.lock(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as stream:
             size = stream.tell()
@@ -71,6 +70,14 @@ def append(path: Path, entry: Entry) -> None:
                 else:
                     size = stream.truncate(len(whole) + bool(whole))
             stream.write(_lines([entry] if size else [HEADER, entry]).encode())
+
+
+def append_to_cache(path: Path, entry: Entry) -> None:
+    """One write and no lock. It starts a line of its own, so a torn entry costs no other."""
+    if is_new := not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab", buffering=0) as stream:
+        stream.write((_lines([HEADER, entry]) if is_new else f"\n{_lines([entry])}").encode())
 
 
 def prune(path: Path, used: Collection[str]) -> None:
@@ -158,7 +165,7 @@ class Tape:
                 "request": request,
                 "response": without_secrets(run()),
             }
-        append(self._target, entry)
+        (append if self.mode == "record" else append_to_cache)(self._target, entry)
         return entry
 
     def _count(self, key: str, model: str, how: str) -> None:

@@ -1,10 +1,11 @@
 import pytest
 
-from gallery.bench.statistics import paired, wilson
+from gallery.bench.statistics import paired
 from gallery.experiments import Experiment, compare
 from gallery.models import Models, write
 from gallery.models.tape import Tape
 from pickers import Picker, all_pass, make_schema
+from pickers.intervals import wilson
 from scripted import Chat, Scorer
 
 

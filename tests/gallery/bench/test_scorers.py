@@ -119,7 +119,13 @@ def test_declining_is_told_from_answering():
     assert all(
         map(
             replies.declines,
-            ["", "Sorry, I don't know.", "I can't help with that.", "Answer: unknown"],
+            [
+                "",
+                "Sorry, I don't know.",
+                "I can't help with that.",
+                "I don't have real-time access.",
+                "Answer: unknown",
+            ],
         )
     )
     assert not any(map(replies.declines, ["The sender is unknown to us.", "I know: Oslo"]))

@@ -8,7 +8,7 @@ from gallery.suite.catalogue import lessons
 
 def test_it_copies_every_notebook_and_never_overwrites_an_edit(capsys):
     assert main(["init", "my copy"]) == 0
-    assert len(list(Path("my copy").glob("*.ipynb"))) == len(lessons()) + 1
+    assert len(list(Path("my copy").glob("*.ipynb"))) == len(lessons()) + 2
     Path("my copy/25_self_rag.ipynb").write_bytes(b"mine")
     Path("my copy/01_reflection.ipynb").unlink()
     assert main(["init", "my copy"]) == 0

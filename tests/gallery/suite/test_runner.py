@@ -173,7 +173,7 @@ def test_record_prunes_replay_rejects_the_unused_and_refresh_is_stable():
         (["run", "--shard", "0/2"], "from 1 to N"),
         (["run", "--mode", "record", "--scheduler", "x"], "Leave out --scheduler"),
         (["run", "--mode", "dream"], "invalid choice"),
-        (["bench", "--tasks", "x.jsonl"], "one architecture"),
+        (["bench", "--tasks", "x.jsonl"], "Cannot read x.jsonl"),
         (["bench", "a"], "no exported experiment"),
         ([], "required"),
     ],

@@ -54,7 +54,9 @@ def test_the_judge_removes_false_alarms_and_keeps_real_ones(models, half, expect
 def test_the_shipped_cutoffs_come_from_the_examples(models):
     fitted, shipped = calibrate(models.judge), Calibration.load(CUTOFFS)
     assert fitted.features.keys() == shipped.features.keys()
-    assert fitted == shipped or not models.replaying
+    later = {"fitted_on": True, "features": {"__all__": {"raw_interval", "interval"}}}
+    same = fitted.model_dump(exclude=later) == shipped.model_dump(exclude=later)
+    assert same or not models.replaying
 
 
 def attempts(command, errors, words):

@@ -119,9 +119,9 @@ def test_a_pdfs_bookmarks_are_its_headings():
             (figure := Figure()).text(0.1, 0.5, text)
             book.savefig(figure)
     marked = PdfWriter(clone_from="plain.pdf")
-    aster = marked.add_outline_item("Aster", page_number=0)
-    marked.add_outline_item("Warranty", page_number=0, parent=aster)
-    marked.add_outline_item("Borage", page_number=1)
+    aster = marked.add_outline_item(title="Aster", page_number=0)
+    marked.add_outline_item(title="Warranty", page_number=0, parent=aster)
+    marked.add_outline_item(title="Borage", page_number=1)
     marked.write("a.pdf")
     assert read("a.pdf") == [
         ("page 1", "Aster > Warranty: Two years."),
