@@ -91,7 +91,7 @@ def timed(size: int) -> list[Any]:
         DeterministicFakeEmbedding(size=384),
     )
     retriever = HybridRetriever.indexing(list(map(Document, texts)), vectors, embedder, 5)
-    ours, bare = [], []
+    ours, bare = list[float](), list[float]()
     for text in numbers.sample(texts, 30):
         started = time.perf_counter()
         retriever.invoke(" ".join(text.split()[:10]))

@@ -36,7 +36,7 @@ def test_the_answer_cites_its_file_and_place_or_there_is_none(name, capsys):
     assert (found["version"], found["status"]) == (1, "done")
     assert "three years" in found["answer"]
     cited = [(Path(source["file"]).name, source["place"]) for source in found["sources"]]
-    assert ("Kettle é.MD", "lines 1-3") in cited
+    assert ("Kettle é.MD", "line 3") in cited
     missing = ask(name, "What is the capital of France?", capsys)
     assert (missing["status"], missing["answer"], missing["sources"]) == ("abstained", None, [])
 
