@@ -8,7 +8,7 @@ import pytest
 
 from fake_server import Say
 from gallery.cli import main
-from gallery.suite.catalogue import lessons
+from gallery.suite.catalogue import guides, lessons
 
 
 def at_random(request):
@@ -35,5 +35,6 @@ def test_every_lesson_runs_to_its_end_on_a_model_that_answers_at_random(server):
     server.script = [at_random]
     main(["run", "--writer", "openai:random", "--limit", "3", "--seed", "7", "-j", "2"])
     ran = json.loads(Path("gallery-out/report.json").read_bytes())["lessons"]
-    assert {each["name"]: each["error"] for each in ran} == {each.name: None for each in lessons()}
+    notebooks = [*lessons(), *guides()]
+    assert {each["name"]: each["error"] for each in ran} == {each.name: None for each in notebooks}
     assert all(each["live_calls"] for each in ran)
