@@ -1,6 +1,6 @@
 """Nearest-neighbour search over texts, with FAISS."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -25,10 +25,21 @@ class FaissRetriever(BaseRetriever):
         """Index texts or documents. One without an id gets its position."""
         given = [Document(text) if isinstance(text, str) else text for text in texts]
         documents = [d.model_copy(update={"id": d.id or str(i)}) for i, d in enumerate(given)]
-        index = None
-        if documents:
-            index = flat_index(unit(embedder.embed_documents([d.page_content for d in documents])))
-        return cls(documents=documents, embedder=embedder, index=index, k=k)
+        if not documents:
+            return cls(documents=[], embedder=embedder, index=None, k=k)
+        vectors = unit(embedder.embed_documents([d.page_content for d in documents]))
+        return cls.indexing(documents, vectors, embedder, k)
+
+    @classmethod
+    def indexing(
+        cls,
+        documents: Sequence[Document],
+        vectors: NDArray[np.float32],
+        embedder: Embeddings,
+        k: int,
+    ) -> Self:
+        """For documents whose unit vectors you already have."""
+        return cls(documents=list(documents), embedder=embedder, index=flat_index(vectors), k=k)
 
     def _get_relevant_documents(
         self, query: str, *, k: int | None = None, **_: Any

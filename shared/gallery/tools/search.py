@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from gallery.tools.retrieval import FaissRetriever, flat_index, unit
 
+__all__ = ["HybridRetriever"]
+
 CANDIDATES = 50  # from each kind of search
 KEYWORD_WEIGHT = 0.6
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W_]+(?:[-./_][^\W_]+)*")
@@ -58,7 +60,7 @@ class HybridRetriever(FaissRetriever):
     def _get_relevant_documents(
         self, query: str, *, k: int | None = None, **_: Any
     ) -> list[Document]:
-        if (k := self.k if k is None else k) < 1:
+        if (k := self.k if k is None else k) < 1 or not self.documents:
             return []
         vector, many = (
             unit([self.embedder.embed_query(query)]),

@@ -1,4 +1,7 @@
+import pytest
+
 from gallery.tools.retrieval import FaissRetriever
+from gallery.tools.search import HybridRetriever
 from scripted import WordEmbeddings
 
 
@@ -12,6 +15,12 @@ def test_the_nearest_come_first_and_ties_go_by_position():
     ]
 
 
-def test_a_small_or_empty_corpus_gives_what_it_has():
-    assert len(FaissRetriever.over(["a"], WordEmbeddings()).invoke("", k=9)) == 1
-    assert FaissRetriever.over([], WordEmbeddings()).invoke("a") == []
+@pytest.mark.parametrize("retriever", [FaissRetriever, HybridRetriever])
+def test_a_small_or_empty_corpus_gives_what_it_has(retriever):
+    assert len(retriever.over(["a"], WordEmbeddings()).invoke("", k=9)) == 1
+    assert retriever.over([], WordEmbeddings()).invoke("a") == []
+
+
+def test_texts_in_memory_are_searched_by_their_words_too():
+    texts = ["The pump is dry: E-4117", "The lid is open: E-4118"]
+    assert HybridRetriever.over(texts, WordEmbeddings()).invoke("e4118")[0].id == "1"
