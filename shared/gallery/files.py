@@ -33,18 +33,25 @@ def _decode(data: bytes, path: Path) -> str:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
             return data.decode("utf-8-sig")
+    encoding = likely_encoding(data)
+    if encoding is None:
+        raise SetupError(f"{path} is not a text file, or mixes encodings. Save it as UTF-8.")
+    if not encoding.startswith("utf"):
+        _log.warning(
+            "%s is not UTF-8, and was read as %s. If that is wrong, save it as UTF-8.",
+            path,
+            encoding,
+        )
+    return data.decode(encoding).removeprefix("\ufeff")
+
+
+def likely_encoding(data: bytes) -> str | None:
+    """For bytes that are not UTF-8. None if they are not text."""
     from charset_normalizer import from_bytes
 
     readings = from_bytes(data, cp_isolation=_SAVED_AS)
     best = min(readings, key=lambda r: (r.chaos, -r.coherence, _place_of(r)), default=None)
-    if best is None or "\0" in (text := str(best)):
-        raise SetupError(f"{path} is not a text file, or mixes encodings. Save it as UTF-8.")
-    if not best.encoding.startswith("utf"):
-        name = _SAVED_AS[_place_of(best)]
-        _log.warning(
-            "%s is not UTF-8, and was read as %s. If that is wrong, save it as UTF-8.", path, name
-        )
-    return text
+    return None if best is None or "\0" in str(best) else _SAVED_AS[_place_of(best)]
 
 
 def _place_of(reading: Any) -> int:

@@ -1,6 +1,7 @@
 """What labelled examples taught us about one judge."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -54,8 +55,7 @@ class Calibration(Tabular, BaseModel):
     @classmethod
     def load(cls, path: str | Path) -> "Calibration":
         data = Path(path).read_bytes()
-        utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return load(cls, data.decode("utf-16" if utf16 else "utf-8-sig"))
+        return load(cls, data.decode(json.detect_encoding(data)))
 
     def applied_to(self, features: Sequence[Feature]) -> list[Feature]:
         """The features in their chosen wordings. Offsets hold only for the question they fit."""

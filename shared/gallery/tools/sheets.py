@@ -71,7 +71,7 @@ def _record(headings: Sequence[str], place: str, cells: Sequence[str]) -> Record
 
 
 def _delimited(path: Path, is_heading: IsHeading) -> list[Line]:
-    text = files.read_text(path)
+    text = re.sub(r"\Asep=[,;\t|](?=\n)", "", files.read_text(path))  # a hint meant for Excel
     csv.field_size_limit(files.MAX_BYTES)
 
     def shows_headings(delimiter: str) -> bool:

@@ -21,6 +21,7 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from gallery.files import likely_encoding
 from pickers import SetupError
 
 __all__ = ["Block", "Change", "Page", "Refused", "Workspace", "code_in"]
@@ -197,11 +198,12 @@ class Workspace:
         except OSError as error:
             raise Refused(f"Cannot read {path}: {error.strerror}.") from error
         mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        for encoding in [_MARKS[mark]] if mark else [_declared(data), "cp1252", "latin-1"]:
-            with suppress(UnicodeError, LookupError):
-                if "\0" not in (text := data.removeprefix(mark).decode(encoding)):
-                    return _Text(data, mark, encoding, _split(text))
-        raise Refused(f"{path} is not a text file.")
+        encoding, body = _MARKS[mark] if mark else _declared(data), data.removeprefix(mark)
+        if (text := _decoded(body, encoding)) is None and not mark and b"\0" not in data:
+            text = _decoded(body, encoding := likely_encoding(data) or encoding)
+        if text is None or "\0" in text:
+            raise Refused(f"{path} is not a text file, or mixes encodings.")
+        return _Text(data, mark, encoding, _split(text))
 
     def _save(self, path: str, data: bytes) -> None:
         """By renaming: an interruption leaves the file whole, and a hard link's twin is spared."""
@@ -251,6 +253,12 @@ def _is_skipped(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _SKIPPED or folder.is_symlink():
         return True
     return os.access(folder / "pyvenv.cfg", os.F_OK)
+
+
+def _decoded(data: bytes, encoding: str) -> str | None:
+    with suppress(UnicodeError, LookupError):
+        return data.decode(encoding)
+    return None
 
 
 def _declared(data: bytes) -> str:

@@ -197,3 +197,9 @@ def test_a_page_past_the_limit_is_refused_unread():
     os.truncate("a.html", html.MAX_BYTES + 1)
     with pytest.raises(SetupError, match="over 25 MB"):
         read("a.html")
+
+
+def test_the_separator_hint_for_excel_is_not_a_title():
+    assert read("t.csv", "sep=;\r\nCabin;Fee\r\nAlder;$41\r\n") == [
+        ("line 3", "Cabin: Alder; Fee: $41")
+    ]

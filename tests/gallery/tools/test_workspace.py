@@ -75,6 +75,12 @@ def test_an_edit_keeps_the_encoding_and_every_line_end(root, mark, encoding, tex
     assert [file.name for file in root.iterdir()] == ["a.py"]
 
 
+def test_a_file_in_an_undeclared_code_page_is_shown_as_it_was_written(root):
+    text = "Чайник выключается сам, когда вода закипает. Крышку открывать нельзя."
+    (root / "notes.txt").write_bytes(text.encode("cp1251"))
+    assert Workspace(root).lines("notes.txt", 1, 1) == text
+
+
 def test_new_lines_take_the_line_end_of_their_neighbours(root):
     (root / "a.py").write_bytes(b"a = 1\r\nb = 2")
     Workspace(root).edit("a.py", 2, 2, "b = 2\nc = 3\n")
