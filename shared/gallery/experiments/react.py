@@ -18,7 +18,7 @@ from gallery.architectures.react import answer_in, build
 from gallery.bench.questions import Question, check_answer, load_questions
 from gallery.experiments import Arm, Experiment, Result, written
 from gallery.models import Models, write
-from gallery.tools.retrieval import FaissRetriever
+from gallery.tools.search import HybridRetriever
 from pickers import Judge, quote
 
 __all__ = ["EXPERIMENT"]
@@ -108,7 +108,7 @@ def flattened(chat: Sequence[BaseMessage], *, with_pages: bool) -> list[tuple[st
 
 
 def arms(models: Models) -> Mapping[str, Arm[Question]]:
-    indexed, indexing = cache(partial(FaissRetriever.over, embedder=models.embedder)), Lock()
+    indexed, indexing = cache(partial(HybridRetriever.over, embedder=models.embedder)), Lock()
 
     def index(task: Question) -> BaseRetriever:
         with indexing:
