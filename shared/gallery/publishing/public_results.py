@@ -55,13 +55,15 @@ def is_stale(lesson: Lesson, row: Row) -> bool:
     return bool(row["requests"] != _requests(lesson))
 
 
+def short(model: str) -> str:
+    return model.split("/")[-1].partition("@")[0]
+
+
 def table(folder: str) -> str:
     lines = []
     for lesson, row in rows():
         ours, rival = row["arms"]["architecture"], row["arms"][row["rival"]]
-        models = ", ".join(
-            row[role].split("/")[-1].partition("@")[0] for role in ("writer", "judge")
-        )
+        models = f"{short(row['writer'])}, {short(row['judge'])}"
         lines.append(
             [
                 link(lesson, folder) + " (**stale**)" * is_stale(lesson, row),

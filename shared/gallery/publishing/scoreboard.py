@@ -17,12 +17,13 @@ Board = dict[Lesson, Row]
 
 METHOD = """\
 Accuracy has a Wilson 95% interval. Each rival's accuracy is followed by the architecture's lead over
-it, as a paired 95% interval in points. A win or a loss means that the interval excludes zero. The coin
-flip is the same graph with its deciding features drawn at random, at their observed rates. The other
-arms are cheaper methods, the graph less one part, or an ideal; each lesson describes its own. Tokens
-are means for a task."""
+it, as a paired 95% interval in points. A win or a loss means that the interval excludes zero, and a
+tie that it does not. The coin flip is the same graph with its deciding features drawn at random, at
+their observed rates. The other arms are cheaper methods, the graph less one part, or an ideal; each
+lesson describes its own. Tokens are means for a task."""
 RIVALS = {"baseline": "Lead over the baseline", "coin_flip": "Lead over a coin flip"}
 FILES = ("scoreboard.md", "scoreboard.json", "scoreboard.png")
+_VERBS = {"win": "wins", "inconclusive": "ties", "loss": "loses"}
 NO_RANKING = "Each row has its own tasks, so **the rows do not rank the architectures**."
 
 
@@ -67,7 +68,13 @@ def against(arm: Row | None) -> str:
     if arm is None:
         return "no judge"
     low, high = (f"{100 * x:+.{int(abs(x) < 0.01)}f}" for x in arm["lead"])
-    return f"{arm['accuracy']:.0%}: **{arm['verdict']}** ({low} to {high})"
+    return f"{arm['accuracy']:.0%}; the architecture **{_VERBS[arm['verdict']]}** ({low} to {high})"
+
+
+def best_other(row: Row) -> str | None:
+    """Of equally accurate arms, the one that the architecture is least sure to lead."""
+    others = {k: v for k, v in row["arms"].items() if k not in ("architecture", *RIVALS)}
+    return max(others, key=lambda k: (others[k]["accuracy"], -others[k]["lead"][0]), default=None)
 
 
 def table(board: Board, folder: str | None = None, marked: Collection[Lesson] = ()) -> str:
@@ -75,12 +82,8 @@ def table(board: Board, folder: str | None = None, marked: Collection[Lesson] = 
     for lesson, row in board.items():
         ours, baseline = row["arms"]["architecture"], row["arms"]["baseline"]
         rivals = [against(baseline), against(row["arms"].get("coin_flip"))]
-        others = {k: v for k, v in row["arms"].items() if k not in ("architecture", *RIVALS)}
-        # Of equally accurate arms, the one that the architecture is least sure to lead.
-        best = max(
-            others, key=lambda k: (others[k]["accuracy"], -others[k]["lead"][0]), default=None
-        )
-        rivals.append(f"{best.replace('_', ' ')}, {against(others[best])}" if best else "")
+        best = best_other(row)
+        rivals.append(f"{best.replace('_', ' ')}, {against(row['arms'][best])}" if best else "")
         tokens = f"{ours['tokens']:,.0f} / {baseline['tokens']:,.0f}"
         name = link(lesson, folder) + " †" * (lesson in marked)
         rows.append([name, row["n"], accuracy(ours), *rivals, tokens])

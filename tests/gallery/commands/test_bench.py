@@ -55,7 +55,7 @@ def test_the_scoreboard_shows_losses_and_does_not_rank_lessons_on_their_own_task
     assert main(COMMAND) == 0
     text, order = board()
     assert "1 won, 1 lost and 1 inconclusive" in text
-    assert "| 28 Debate | 30 | 33% (19% to 51%) | 100%: **loss** (" in text
+    assert "| 28 Debate | 30 | 33% (19% to 51%) | 100%; the architecture **loses** (" in text
     assert "do not rank" in text
     assert order == ["25", "21", "28"]
     assert Path("gallery-out/scoreboard.png").read_bytes().startswith(b"\x89PNG")

@@ -31,4 +31,6 @@ def test_of_two_equal_rivals_the_scoreboard_shows_the_one_that_is_not_beaten():
     arms = {name: row["arms"][name] for name in ("architecture", "baseline")}
     arms["beaten"] = {"accuracy": 0.6, "lead": [0.04, 0.31], "verdict": "win"}
     arms["close"] = {"accuracy": 0.6, "lead": [-0.02, 0.37], "verdict": "inconclusive"}
-    assert "close, 60%: **inconclusive**" in scoreboard.table({lesson: row | {"arms": arms}})
+    assert "close, 60%; the architecture **ties**" in scoreboard.table(
+        {lesson: row | {"arms": arms}}
+    )
