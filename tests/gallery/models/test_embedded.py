@@ -63,6 +63,13 @@ def test_the_writer_gives_each_caller_in_a_batch_its_own_reply(models):
     assert write(models.writer, "Count.", start="1, 2, 3,", stop=["6"]) == "1, 2, 3, 4, 5,"
 
 
+def test_the_writer_copies_digits_from_the_end_of_a_long_prompt(models):
+    filler = " ".join(f"Shelf {n} holds boxes of nails." for n in range(100))
+    for code in ("8921731533", "2806341205"):
+        said = "The serial number is"
+        assert code in write(models.writer, f"{filler} {said} {code}.", start=said, stop=["."])
+
+
 def test_the_writer_fills_a_nested_schema(models):
     class Home(BaseModel):
         city: Literal["Oslo", "Rome"]

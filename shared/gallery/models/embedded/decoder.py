@@ -120,5 +120,12 @@ def _pipeline(folder: Path) -> Any:
     scheduling.enable_prefix_caching = True
     scheduling.num_kv_blocks = CACHED_TOKENS // BLOCK
     scheduling.max_num_batched_tokens = STEP_TOKENS
-    settings = {"INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
+    settings = {
+        "INFERENCE_NUM_THREADS": cores(),
+        "ENABLE_CPU_PINNING": False,
+        # A processor that has 16-bit floats would use them. They round each position past 256, and
+        # the model then drops and repeats what it copies.
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,  # larger groups are no faster, and less exact
+    }
     return genai.ContinuousBatchingPipeline(folder, scheduling, "CPU", settings)
