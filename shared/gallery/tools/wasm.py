@@ -29,6 +29,8 @@ from pickers import SetupError
 HERE = Path(__file__).parent
 GUEST = ("wasm_guest.py", "harness.py")
 SLOWDOWN = 3  # seconds on the clock for each second of the limit, as WebAssembly is slower
+FUEL = 25 * 10**9  # instructions for each second of the limit, however busy the machine is
+TICK = 0.02  # seconds between looks at a running guest
 STACK = 2 * 2**20
 INTERFACE = """package gallery:sandbox;
 world sandbox {
@@ -66,6 +68,7 @@ class Session:
             self._store.set_wasi(wasi)
         self._store.set_limits(memory_size=limits.memory)
         self._store.set_epoch_deadline(1)
+        self._store.set_fuel(FUEL * limits.seconds)
         self._step: Any = self._linker.instantiate(self._store, program).get_func(
             self._store, "step"
         )
@@ -101,23 +104,27 @@ class Session:
                 replies.append(self._step(self._store, json.dumps(order)))
 
         if not self._stopped:
-            guest, start = threading.Thread(target=copy_context().run, args=[run]), time.monotonic()
+            guest = threading.Thread(target=copy_context().run, args=[run])
             with _binding:
                 usual = threading.stack_size(4 * STACK)
                 guest.start()
                 threading.stack_size(usual)
-            self._watch(guest, start + self._seconds_left)
-            self._seconds_left -= time.monotonic() - start
+            self._watch(guest)
+            if not (replies or self._store.get_fuel()):
+                self._stopped = "time"
         event = read_event(replies[0]) if replies else None
         self._stopped = self._stopped or self._overflow() or (None if event else "exit")
         return event if event and not self._stopped else {"stopped": str(self._stopped)}
 
-    def _watch(self, guest: threading.Thread, deadline: float) -> None:
+    def _watch(self, guest: threading.Thread) -> None:
+        """While this thread is kept waiting, as by the embedded writer, the guest is not charged."""
         try:
-            guest.join(0.02)
             while guest.is_alive() and not self._stopped:
-                self._stopped = "time" if time.monotonic() > deadline else self._overflow()
-                guest.join(0.02)
+                start = time.monotonic()
+                guest.join(TICK)
+                self._seconds_left -= min(time.monotonic() - start, 2 * TICK)
+                if guest.is_alive():
+                    self._stopped = "time" if self._seconds_left < 0 else self._overflow()
         finally:
             if guest.is_alive():  # a limit, or Ctrl-C
                 self._halt.set()
@@ -174,6 +181,7 @@ def _refuse(*_: object) -> None:
 def _engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.epoch_interruption = True
+    config.consume_fuel = True
     config.max_wasm_stack = STACK
     return wasmtime.Engine(config)
 
@@ -199,7 +207,9 @@ def _fingerprint() -> str:
         f"{version('wasmtime')} {version('componentize-py')} {platform.machine()} {platform.node()}"
     )
     sources = [(HERE / name).read_bytes() for name in GUEST]
-    return hashlib.sha256(b"".join([tools.encode(), INTERFACE.encode(), *sources])).hexdigest()[:16]
+    return hashlib.sha256(
+        b"".join([tools.encode(), b"fuel", INTERFACE.encode(), *sources])
+    ).hexdigest()[:16]
 
 
 def _build(scratch: Path) -> Path:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import socket
@@ -9,6 +10,7 @@ import venv
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -371,3 +373,11 @@ def test_a_recorded_result_runs_no_code(monkeypatch):
     first = connect("runner", mode="auto").recorded("run_tests", run_tests)(DOUBLE, TESTS)
     monkeypatch.setattr(code_runner, "_contained", lambda *_: pytest.fail("The code ran again."))
     assert connect("runner", mode="auto").recorded("run_tests", run_tests)(DOUBLE, TESTS) == first
+
+
+def test_right_code_passes_however_long_the_rest_of_the_program_holds_it_up(monkeypatch):
+    leaps = itertools.count(step=100)
+    clock = SimpleNamespace(monotonic=lambda: next(leaps), monotonic_ns=time.monotonic_ns)
+    monkeypatch.setattr("gallery.tools.wasm.time", clock)
+    code = "import time\ndef f():\n    time.sleep(0.05)\n    return 1"
+    assert [each["kind"] for each in run_tests(code, [("f()", "1")] * 3)] == ["passed"] * 3
