@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from gallery import files, paths
@@ -52,6 +53,17 @@ def families() -> list[Family]:
 def uses() -> dict[Lesson, str]:
     """All the lessons in teaching order."""
     return {lesson: use for family in families() for lesson, use in family.uses.items()}
+
+
+def keywords(lesson: Lesson) -> list[str]:
+    return list(_plan()["keywords"].get(lesson.number, []))
+
+
+def manual() -> list[Path]:
+    """The pages of the manual in reading order."""
+    places = {name: place for place, name in enumerate(_plan()["manual"])}
+    pages = sorted(page for page in paths.DOCS.iterdir() if page.suffix in (".md", ".ipynb"))
+    return sorted(pages, key=lambda page: places.get(page.stem, len(places)))
 
 
 def routes() -> dict[str, Route]:

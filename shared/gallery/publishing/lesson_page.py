@@ -3,10 +3,13 @@
 import ast
 import json
 import re
+import textwrap
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from gallery import paths
+from gallery.publishing.search_index import plain
 from gallery.suite.catalogue import Lesson, lessons
 
 Cell = dict[str, Any]
@@ -19,15 +22,58 @@ _MENTION = re.compile(
 )
 
 
-def for_reading(lesson: Lesson) -> str:
+def for_reading(lesson: Lesson, repository: str | None = None) -> str:
     notebook = lesson.read()
     cells = [shown for cell in notebook["cells"] for shown in _shown(cell)]
     if lesson.number.isdecimal():
         cells[0]["source"] = re.sub(r"\A# ", f"# {lesson.number} ", cells[0]["source"])
+    links = [
+        f"{{download}}`{what} <../downloads/{file.name}>`"
+        for what, file in downloads(lesson).items()
+    ]
+    links += [f"[The repository]({repository})"] * bool(repository)
+    title, _, opening = cells[0]["source"].partition("\n")
+    cells[0]["source"] = f"{title}\n\n{' · '.join(links)}\n{opening}"
+    _describe_pictures(cells)
     for number, cell in enumerate(cells):
         cell["id"] = f"cell-{number}"
     notebook["metadata"]["language_info"] = {"name": "python", "file_extension": ".py"}
     return json.dumps(notebook | {"cells": cells, "nbformat_minor": 5})
+
+
+def downloads(lesson: Lesson) -> dict[str, Path]:
+    module = Path(__file__).parents[1] / "architectures" / f"{lesson.module}.py"
+    found = {"Download the notebook": lesson.path, "Download the module": module}
+    return {what: file for what, file in found.items() if file.is_file()}
+
+
+def first_trace(lesson: Lesson) -> str:
+    cell = next(filter(_is_traced, lesson.read()["cells"]))
+    return "".join("".join(output.get("text", "")) for output in cell["outputs"])
+
+
+def _is_traced(cell: Cell) -> bool:
+    return cell["cell_type"] == "code" and bool(
+        re.search(r"^(\w+ = )?trace\(", "".join(cell["source"]), re.M)
+    )
+
+
+def _describe_pictures(cells: list[Cell]) -> None:
+    """A picture's alternative text is the paragraph that introduces it."""
+    before = ""
+    for cell in cells:
+        if cell["cell_type"] == "markdown":
+            before = [before, *plain(cell["source"])][-1]
+        elif any("image/png" in output.get("data", {}) for output in cell["outputs"]):
+            is_graph = re.search(r"^draw\(", cell["source"], re.M)
+            text = (
+                "The nodes of the graph, and the edges between them."
+                if is_graph
+                else f"A plot. {before}"
+            )
+            cell["metadata"].setdefault("mystnb", {})["image"] = {
+                "alt": textwrap.shorten(text, 240, placeholder="…")
+            }
 
 
 def linked(prose: str) -> str:
@@ -53,6 +99,8 @@ def _shown(cell: Cell) -> list[Cell]:
     for output in cell["outputs"]:
         if "data" in output:
             output["data"] = {k: v for k, v in output["data"].items() if k in SHOWN}
+    if _is_traced(cell):
+        cell["metadata"] = cell["metadata"] | {"tags": [*tags, "trace"]}
     if "solution" in tags:
         return [_folded(cell, "the solution")]
     if "parameters" in tags:

@@ -7,20 +7,34 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 from gallery import files, paths
 from gallery.owning import MANIFEST, Folder
-from gallery.publishing import chooser, curriculum, public_results, published, scoreboard
-from gallery.publishing.lesson_page import for_reading
-from gallery.suite.catalogue import Lesson, guides
+from gallery.publishing import (
+    chooser,
+    curriculum,
+    public_results,
+    published,
+    repository,
+    scoreboard,
+    search_index,
+    standing,
+)
+from gallery.publishing.lesson_page import downloads, first_trace, for_reading
+from gallery.suite.catalogue import Lesson, find, guides
 from gallery.suite.runner import prepare
 from pickers import SetupError
+
+SHOWN_FIRST = "react"  # the lesson whose run is on the front page
 
 
 def build(out: Path) -> Path:
     """The site's front page. An earlier site in `out` is replaced, and nothing else ever is."""
-    if not all(map(importlib.util.find_spec, ("furo", "myst_nb", "sphinx_design"))):
+    if not all(
+        map(importlib.util.find_spec, ("furo", "myst_nb", "sphinx_copybutton", "sphinx_design"))
+    ):
         raise SetupError("The site needs Sphinx. Install the extra: pip install '.[site]'")
     prepare(out)
     if (
@@ -55,13 +69,20 @@ def write_sources(source: Path) -> None:
     shutil.copytree(paths.DATA / "site", source)
     shutil.copytree(paths.DOCS, source / "docs")
     (source / "cards").mkdir()
+    (source / "downloads").mkdir()
+    files.write_text(source / "_static" / "pages.js", search_index.script())
+    address = repository.address()
     for lesson in [*curriculum.uses(), *guides()]:
-        files.write_text(source / "notebooks" / lesson.path.name, for_reading(lesson))
+        files.write_text(source / "notebooks" / lesson.path.name, for_reading(lesson, address))
+        for file in downloads(lesson).values():
+            shutil.copy(file, source / "downloads")
         if picture := lesson.picture:
             (source / "cards" / f"{lesson.number}.png").write_bytes(base64.b64decode(picture))
     board = scoreboard.shipped()
     parts = {
         "index.md": {
+            "trace": _fenced(first_trace(*find([SHOWN_FIRST]))),
+            "repository": f"The source is at <{address}>." if address else "",
             "headline": published.summary(board),
             "cards": _cards(board),
             "contents": _contents(),
@@ -75,14 +96,9 @@ def write_sources(source: Path) -> None:
         files.write_text(source / name, text)
 
 
-def _verdict(lesson: Lesson, board: scoreboard.Board) -> str:
-    if row := public_results.first_rows().get(lesson):
-        return f"{row['arms'][row['rival']]['verdict']} against its rival on public tasks"
-    return (
-        f"{board[lesson]['verdict']} against its baseline on generated tasks"
-        if lesson in board
-        else ""
-    )
+def _fenced(trace: str) -> str:
+    """Indented, so that nothing in a model's words can close the fence."""
+    return f"```{{code-block}} text\n:class: trace\n\n{textwrap.indent(trace, '    ')}```"
 
 
 def _cards(board: scoreboard.Board) -> str:
@@ -97,20 +113,26 @@ def _cards(board: scoreboard.Board) -> str:
                     f":img-top: cards/{lesson.number}.png",
                     f":img-alt: {lesson.short_title} at work",
                 ]
-            verdict = f" · {found}" if (found := _verdict(lesson, board)) else ""
-            lines += ["", use, "", f"*{lesson.minutes} minutes{verdict}*", ":::"]
+            lines += [
+                "",
+                use,
+                "",
+                f"*{lesson.minutes} minutes. {standing.of(lesson, board)}.*",
+                ":::",
+            ]
         lines += ["::::", ""]
     return "\n".join(lines)
 
 
 def _contents() -> str:
-    manual = sorted({page.stem for page in paths.DOCS.iterdir() if page.suffix != ".png"})
     trees = {"": ["choose", "docs/scoreboard", *(f"notebooks/{each.name}" for each in guides())]}
     for family in curriculum.families():
         trees[family.title] = [
             f"{each.number} {each.short_title} <notebooks/{each.name}>" for each in family.uses
         ]
-    trees["Manual"] = [f"docs/{name}" for name in manual if name != "scoreboard"]
+    trees["Manual"] = [
+        f"docs/{page.stem}" for page in curriculum.manual() if page.stem != "scoreboard"
+    ]
     return "\n".join(
         "\n".join(
             ["```{toctree}", ":hidden:", *[f":caption: {title}"] * bool(title), "", *pages, "```"]
@@ -122,9 +144,10 @@ def _contents() -> str:
 def _choices(board: scoreboard.Board) -> str:
     def measured(lesson: Lesson) -> str:
         row = public_results.first_rows().get(lesson) or board.get(lesson)
-        if not row:
-            return "not measured yet"
-        return f"{_verdict(lesson, board)}, at {scoreboard.relative_cost(row):.1f}× the baseline's tokens"
+        cost = (
+            f" It takes {scoreboard.relative_cost(row):.1f}× the baseline's tokens." if row else ""
+        )
+        return f"{standing.of(lesson, board)}.{cost}"
 
     return "\n".join(
         f"## {family.problem}\n\n"

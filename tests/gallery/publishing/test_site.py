@@ -3,7 +3,7 @@
 import shutil
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import nbformat
 import pytest
@@ -13,9 +13,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from chromium import page_within
 from gallery import paths
 from gallery.cli import main
-from gallery.publishing import site
+from gallery.publishing import repository, site
 from gallery.suite.catalogue import lessons
 from gallery.teaching import Table
+from pickers import SetupError
 
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(1)> [a](javascript:alert(1)) {{ 7*7 }}"
 
@@ -36,6 +37,7 @@ def built(tmp_path_factory):
     nbformat.write(new_notebook(cells=cells), shelf / "notebooks/99_markup.ipynb")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paths, "NOTEBOOKS", shelf / "notebooks")
+        patch.setenv("GALLERY_REPOSITORY", "https://me:token@example.org/me/gallery.git")
         return site.build(shelf / "html").parent
 
 
@@ -68,7 +70,7 @@ def test_model_output_stays_text(built):
 
 
 @pytest.mark.live
-def test_a_reader_can_browse_search_and_unfold_at_desktop_and_phone_width(built):
+def test_a_reader_can_browse_and_unfold_at_desktop_and_phone_width(built):
     with page_within(built.as_uri()) as page:
         for width in (1400, 390):
             page.set_viewport_size({"width": width, "height": 800})
@@ -84,9 +86,94 @@ def test_a_reader_can_browse_search_and_unfold_at_desktop_and_phone_width(built)
         page.get_by_text("Show the solution").first.click()
         assert ".solution(" in solution.inner_text()
         assert solution.is_visible()
-        page.goto(f"{(built / 'search.html').as_uri()}?q=reflection+tokens")
-        page.locator("ul.search a", has_text="Self-RAG").first.wait_for()
         assert (page.strays, page.errors) == ([], [])
+
+
+@pytest.mark.live
+def test_a_lesson_has_its_files_to_download_and_its_pictures_described(built):
+    page = parsed(built / "notebooks/03_react.html")[0]
+    notebook, module = (built / "notebooks" / link["href"] for link in page.select("a.download"))
+    assert notebook.read_bytes() == (paths.NOTEBOOKS / "03_react.ipynb").read_bytes()
+    assert (
+        module.read_bytes() == (paths.ROOT / "shared/gallery/architectures/react.py").read_bytes()
+    )
+    assert page.select("a[href='https://example.org/me/gallery']")
+    for lesson in lessons():
+        pictures = parsed(built / f"notebooks/{lesson.name}.html")[0].select("article img")
+        assert pictures
+        assert not [each["alt"] for each in pictures if ".png" in each["alt"]], lesson.name
+
+
+@pytest.mark.live
+def test_search_puts_the_lesson_first_with_an_excerpt(built):
+    wanted = {"UCB": "22", "mcts": "22", "LATS": "22", "Self-RAG": "25", "hallucination": "25"}
+    with page_within(built.as_uri()) as page:
+        for query, number in (
+            wanted | {"reflection tokens": "25", "models and providers": "Models"}
+        ).items():
+            page.goto(f"{(built / 'search.html').as_uri()}?q={quote(query)}")
+            first = page.locator("#results li").first
+            assert first.locator("a").inner_text().startswith(number), query
+            assert len(first.locator("p").inner_text()) > 40
+        page.goto(f"{(built / 'search.html').as_uri()}?q={quote(HOSTILE)}")
+        assert page.locator("#found").inner_text() == f"No pages for “{HOSTILE}”."
+        assert (page.strays, page.errors) == ([], [])
+
+
+@pytest.mark.live
+def test_a_run_steps_and_the_scoreboard_sorts_and_filters_by_keyboard_on_a_phone(built):
+    with page_within(built.as_uri()) as page:
+        page.set_viewport_size({"width": 390, "height": 800})
+        for name in ("index", "notebooks/03_react"):
+            page.goto((built / f"{name}.html").as_uri())
+            run = page.locator(".steps").first
+            assert run.locator("li:visible b").last.inner_text() == "status"
+            for count in (1, 2, 3):
+                run.locator("button").press("Enter")
+                assert run.locator("li:visible").count() == count
+            assert run.locator("li:visible b").all_inner_texts() == ["user", "model", "call"]
+        assert page.locator(".copybtn").count()
+        assert (
+            page.locator(".cell_output a > img").count() == page.locator(".cell_output img").count()
+        )
+
+        page.goto((built / "docs/scoreboard.html").as_uri())
+        page.locator(".cue").first.wait_for()
+        table = page.locator("#on-generated-tasks table").first
+        table.get_by_role("button", name="Accuracy").press("Enter")
+        scores = [
+            int(text.partition("%")[0])
+            for text in table.locator("td:nth-child(3)").all_inner_texts()
+        ]
+        assert scores == sorted(scores)
+        page.get_by_label("Show rows with").press_sequentially("bfcl")
+        assert page.locator("tbody tr:visible a").all_inner_texts() == ["02 Tool use"]
+        assert (page.strays, page.errors) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("remote", "address"),
+    [
+        ("git@example.org:me/gallery.git", "https://example.org/me/gallery"),
+        ("ssh://git@example.org:2222/me/gallery.git\n", "https://example.org/me/gallery"),
+        ("https://me:p@ss@example.org/me/gallery/", "https://example.org/me/gallery"),
+        ("http://example.org:3000/me/gallery", "http://example.org:3000/me/gallery"),
+        ("https://example.org/me/gallery?token=secret", None),
+        ("/home/me/gallery", None),
+        ("file:///home/me/gallery", None),
+        ("C:\\me\\gallery", None),
+        ("javascript:alert(1)", None),
+        ("", None),
+    ],
+)
+def test_a_remote_becomes_an_address_with_no_credential_and_no_folder(remote, address):
+    assert repository.web_address(remote) == address
+
+
+def test_a_setting_that_is_no_address_is_refused(monkeypatch):
+    monkeypatch.setenv("GALLERY_REPOSITORY", "me/gallery")
+    with pytest.raises(SetupError, match="GALLERY_REPOSITORY"):
+        repository.address()
 
 
 def test_a_folder_of_other_files_is_left_alone(capsys):
