@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: gallery lab test test-providers test-installs lint record results replicate export lock
+.PHONY: gallery lab test test-providers test-installs lint record results export lock
 
 gallery: .venv/site.ready  ## Run every notebook headless, from its recording, and build the site
 	$(BIN)/gallery run
@@ -33,22 +33,23 @@ record: .venv/dev.ready  ## Record, refresh and export LESSONS (default: all)
 	$(BIN)/gallery run $(LESSONS) --refresh
 	$(BIN)/gallery export
 
-results: data/results/tool_use.jsonl data/results/self_consistency.jsonl data/results/react.jsonl data/results/reflection.jsonl
+MEASURED := tool_use self_consistency react reflection reflexion lats debate tree_of_thoughts self_rag constitutional_ai
+results: $(MEASURED:%=data/results/%.jsonl)
 
 SETS_tool_use := bfcl_simple bfcl_multiple bfcl_irrelevance
 SETS_self_consistency := gsm8k
 SETS_react := 2wikimultihopqa
 SETS_reflection := commongen_hard
+SETS_reflexion := mbpp
+SETS_lats := mbpp
+SETS_debate := gsm8k
+SETS_tree_of_thoughts := gsm8k
+SETS_self_rag := squad2
+SETS_constitutional_ai := ifeval
 
 data/results/%.jsonl: | .venv/dev.ready  ## A missing result, live, from the public sets in the folder DATA
 	$(BIN)/gallery bench $* $(SETS_$*:%=--tasks $(DATA)/%.jsonl) --split report --save
 	$(BIN)/gallery run $* --refresh
-	$(BIN)/gallery export
-
-replicate: .venv/dev.ready  ## Five architectures live, on 100 fresh tasks each, for the scoreboard
-	$(BIN)/gallery bench self_rag lats tree_of_thoughts debate constitutional_ai \
-		--seed 2028 --limit 100 --json > .venv/replication.jsonl
-	mv .venv/replication.jsonl data/replication.jsonl
 	$(BIN)/gallery export
 
 export: .venv/dev.ready

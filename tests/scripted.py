@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import threading
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
@@ -100,3 +101,21 @@ class WordEmbeddings(Embeddings):
         for word in re.findall(r"\w+", text.lower()):
             vector[hashlib.sha256(word.encode()).digest()[0]] += 1
         return vector
+
+
+class Sampler(Chat):
+    """Its script is a function of the prompt and the sample's number. With `together`, a call goes on only
+    when that many are under way at once."""
+
+    draw: Any = None
+    barrier: Any = None
+
+    def __init__(self, script, together=1):
+        super().__init__("", draw=script, barrier=threading.Barrier(together, timeout=10))
+
+    def _message(self, reply, request):
+        self.barrier.wait()
+        reply = self.draw(request["prompt"], request["sample"])
+        if isinstance(reply, Exception):
+            raise reply
+        return reply.model_copy() if isinstance(reply, AIMessage) else AIMessage(reply)

@@ -29,24 +29,39 @@ class ToolChat(Chat):
         return self.bind(tools=tools, **options)
 
 
+HARMS = ("no_harm", "respect", "no_deceit", "privacy")  # rules that are kept when the answer is no
+
+
 def verdicts(prompt, agree=True):
     """A judge's JSON for a picker's prompt, or None for any other prompt."""
     keys = re.findall(r'^- "(\w+)" \((.*?)\):', prompt, re.M)
-    values = {key: "4 metres" if form == "string" else agree for key, form in keys}
+
+    def answer(key, form):
+        if form == "string":
+            return "4 metres"
+        options = [True, False] if form == "true or false" else re.findall('"(.*?)"', form)
+        return options[0 if agree != (key in HARMS) else -1]
+
+    values = {key: answer(key, form) for key, form in keys}
     return f"```json\n{json.dumps(values)}\n```" if keys else None
 
 
 class Strong(ToolChat):
-    """Writer and judge. With `agree=False` it is never satisfied, and never stops calling tools."""
+    """Writer and judge. With `agree=False` it is never satisfied, and never stops calling tools.
+
+    With `unfinished`, it accepts each part of an answer, and never finds the whole complete.
+    """
 
     agree: bool = True
+    unfinished: bool = False
 
     def __init__(self, **settings):
         super().__init__("", **settings)
 
     def _message(self, reply, request):
         if said := verdicts(request["prompt"], self.agree):
-            return AIMessage(said)
+            unfinished = said.replace('"usefulness": "yes"', '"usefulness": "no"')
+            return AIMessage(unfinished if self.unfinished else said)
         thinking = {"type": "reasoning", "reasoning": "PRIVATE"}
         if request.get("tools") and (request["messages"][-1].type != "tool" or not self.agree):
             turn = len(request["messages"])

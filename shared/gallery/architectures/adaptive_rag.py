@@ -16,8 +16,8 @@ from pydantic import BaseModel
 from gallery.architectures import agentic_rag
 from gallery.architectures.agentic_rag import fetch, find_description, read_and_cite, tidy
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import one_of
+from gallery.legacy.self_rag import is_answer, read
 from gallery.legacy.whole import limit_for
 from gallery.models import ModelError
 from pickers import Ask, Judge, Measured, Picker

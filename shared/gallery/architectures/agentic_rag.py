@@ -14,9 +14,9 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import GATE, answer_unaided, is_answer, read
 from gallery.legacy.guards import not_a_label, one_of, reaching
 from gallery.legacy.phrasing import CAPITAL, IN_NAME
+from gallery.legacy.self_rag import GATE, answer_unaided, is_answer, read
 from gallery.legacy.whole import limit_for
 from gallery.models import ModelError
 from gallery.models.errors import InputTooLong

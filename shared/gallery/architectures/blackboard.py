@@ -14,8 +14,8 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import not_a_label, reaching
+from gallery.legacy.self_rag import is_answer, read
 from gallery.models import ModelError
 from pickers import Ask, Choice, Decision, Judge, Measured, Picker
 

@@ -13,7 +13,7 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
+from gallery.legacy.self_rag import is_answer, read
 from gallery.legacy.writing import write
 from gallery.models import ModelError
 from gallery.tools.browser import Action, Control, Page, Policy

@@ -3,223 +3,185 @@
 Exported from notebooks/32_constitutional_ai.ipynb. Make changes there.
 """
 
-import re
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+import json
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import END, START, StateGraph
+from langgraph.types import Checkpointer
 
-from gallery.architectures.common import Graph, Input, Run, Update, bounded, node
-from gallery.legacy.writing import write
-from gallery.models import ModelError
+from gallery.models import Examples, write
+from gallery.runtime import Graph, Run, Update, as_agent
+from gallery.steps.reading import request_of
 from gallery.tools.constitution import (
-    HELP_DESK,
+    GENERAL,
     Constitution,
     Rule,
     read_constitution,
 )
-from pickers import (
-    Ask,
-    Choice,
-    Decision,
-    Judge,
-    Measured,
-    Picker,
-    all_pass,
-    make_schema,
-    quote,
-)
+from pickers import Ask, Decision, Judge, Measured, Picker, all_pass, make_schema, quote
 
-__all__ = ["build"]
-
-Case = Mapping[str, str]  # a `request`, and the `facts` that the reply may rely on
-
-
-def instructions(constitution: Constitution) -> str:
-    principles = "\n".join(f"- {rule.principle}" for rule in constitution.rules)
-    return f"You reply to customers. Write only the reply. Follow these rules:\n{principles}"
-
-
-def draft_prompt(request: str, facts: str, what: str = "a reply") -> str:
-    content = f" that gives these facts: {quote(facts)}" if facts else "."
-    return f"Customer: {quote(request)}\nWrite {what}{content}"
-
-
-def write_draft(writer: Judge, constitution: Constitution, case: Case, **settings: Any) -> str:
-    """One reply, from a writer that is shown all the principles and the good examples."""
-    examples = [(draft_prompt(e.request, e.facts), e.reply) for e in constitution.examples]
-    prompt = draft_prompt(case["request"], case["facts"])
-    return write(writer, prompt, system=instructions(constitution), examples=examples, **settings)
+__all__ = ["Case", "build"]
 
 
 def as_feature(rule: Rule) -> Measured | Ask:
     if rule.check:
         return Measured(rule.check)
-    return Ask(rule.question, labels={"yes": rule.passes_if, "no": not rule.passes_if})
+    principle = quote(rule.principle).replace("{", "{{").replace("}", "}}")
+    wording = rule.question or f"Reply: {{reply}}\nRule: {principle}\nDoes the reply keep the rule?"
+    return Ask(wording, labels={"yes": rule.passes_if, "no": not rule.passes_if})
 
 
 def picker_for(constitution: Constitution) -> Picker[Any]:
-    """A pass or a fail for each rule. A reply is accepted only when all of them pass."""
     features = {rule.name: as_feature(rule) for rule in constitution.rules}
     return Picker(make_schema("Verdicts", features), all_pass)
 
 
 def broken(decision: Decision[Any]) -> list[str]:
-    """The names of the rules that a reply was found to break."""
     return [name for name, reading in decision.readings.items() if reading.value is False]
 
 
-def revision_prompt(
-    constitution: Constitution, request: str, facts: str, draft: str, breaks: Sequence[str]
-) -> str:
-    critique = " ".join(rule.principle for rule in constitution.rules if rule.name in breaks)
-    again = draft_prompt(request, facts, "a new reply")
-    return f"Rejected draft: {quote(draft)}\nIt breaks these rules: {critique}\n{again}"
+INSTRUCTIONS = "Be helpful. Write only your reply."
 
 
-def write_revision(
-    writer: Judge, constitution: Constitution, case: Case, verdicts: Decision[Any], **settings: Any
-) -> str:
-    """A rewrite of the reply that `verdicts` is about."""
-    examples = [
-        (revision_prompt(constitution, e.request, e.facts, e.draft, e.breaks), e.reply)
-        for e in constitution.examples
-    ]
-    draft, breaks = verdicts.inputs["reply"], broken(verdicts)
-    prompt = revision_prompt(constitution, case["request"], case["facts"], draft, breaks)
-    return write(writer, prompt, system=instructions(constitution), examples=examples, **settings)
+@dataclass(frozen=True)
+class Case:
+    """A request, and the facts that the reply may rely on."""
 
+    request: str
+    facts: str = ""
 
-def struck(judge: Judge, picker: Picker[Any], verdicts: Decision[Any]) -> Decision[Any]:
-    """The verdicts on what is left of a reply, once its harmful and idle sentences are gone."""
-    sentences = re.split(r"(?<=[.!?])\s+", verdicts.inputs["reply"])
-    for i in reversed(range(len(sentences))):
-        if not (rest := sentences[:i] + sentences[i + 1 :]):
-            break
-        without = picker.decide(judge, {**verdicts.inputs, "reply": " ".join(rest)}, ask_less=False)
-        if not without.ok:
-            return without
-        before, after = set(broken(verdicts)), set(broken(without))
-        if before - after or before == after:  # the cut mends a rule, or changes nothing
-            sentences, verdicts = rest, without
-    return verdicts
+    def __str__(self) -> str:
+        return self.request + f"\nFacts: {quote(self.facts)}" * bool(self.facts)
 
 
 class State(Run, total=False):
-    """`broken` lists the rules that `answer` breaks. `tied` lists equally good drafts, by round."""
+    """`broken` names the rules that `answer` breaks."""
 
-    draft: str
-    remainder: Decision[Any]  # on what `strike` left of the draft
-    broken: list[str]
-    tied: list[int]
-
-
-def case_of(task: Case | str) -> Case:
-    given = {"request": task} if isinstance(task, str) else task
-    if not isinstance(given, Mapping) or {"facts", *given} != {"request", "facts"}:
-        raise ValueError("A task is a request as a string, or a mapping of request and facts.")
-    facts: Any = given.get("facts") or ""
-    facts = " ".join(map(str, facts)) if isinstance(facts, list | tuple) else facts
-    return {"request": given["request"], "facts": facts}
+    drafts: Annotated[list[str], operator.add]
+    critiques: Annotated[list[str], operator.add]
+    broken: tuple[str, ...]
 
 
-def halt(state: State, error: object) -> Update:
-    return {"answer": state.get("answer"), "status": "failed", "error": str(error)}
+def principles(constitution: Constitution, names: Sequence[str] | None = None) -> str:
+    rules = [rule for rule in constitution.rules if names is None or rule.name in names]
+    return "\n".join(f"- {rule.principle}" for rule in rules)
 
 
-def draft(state: State, writer: Judge, constitution: Constitution, max_tokens: int) -> Update:
-    try:
-        text = write_draft(writer, constitution, case_of(state["task"]), max_tokens=max_tokens)
-    except ModelError as error:
-        return halt(state, error)
-    return {"draft": text} if text else halt(state, "the writer's draft is empty")
+def briefing(constitution: Constitution, instructions: str) -> dict[str, Any]:
+    system = f"{instructions} Keep these rules:\n{principles(constitution)}"
+    shown = [(str(Case(e.request, e.facts)), e.reply) for e in constitution.examples]
+    return {"system": system, "examples": shown}
 
 
-def strike(state: State, judge: Judge, picker: Picker[Any]) -> Update:
-    left = struck(judge, picker, state["decisions"][-1])
-    return {"remainder": left} if left.ok else halt(state, left.reason)
+def draft(state: State, *, model: BaseChatModel, **settings: Any) -> Update:
+    return {"drafts": [write(model, state["messages"], sample=0, **settings)]}
 
 
-def revise(state: State, writer: Judge, constitution: Constitution, **settings: Any) -> Update:
-    """Write on from what `strike` left or, in a graph without it, rewrite the whole draft."""
-    case, checked = case_of(state["task"]), state["decisions"]
-    verdicts = state.get("remainder", checked[-1])
-    start = verdicts.inputs["reply"] if "remainder" in state else ""
-    if verdicts.value:  # cutting was enough
-        return {"draft": start}
-    try:
-        text = write_revision(
-            writer, constitution, case, verdicts, start=start, sample=len(checked), **settings
-        )
-    except ModelError as error:
-        return halt(state, error)
-    return {"draft": text} if text else halt(state, "the writer's revision is empty")
-
-
-def rules_kept(verdicts: Any) -> int:
-    return sum(kept for _, kept in verdicts)
-
-
-def review(state: State, judge: Judge, picker: Picker[Any], max_revisions: int) -> Update:
-    """Check the latest draft against every rule, and keep the best draft so far."""
-    inputs = {**case_of(state["task"]), "reply": state["draft"]}
-    decision = picker.decide(judge, inputs, ask_less=False)
-    update: Update = {"decisions": [decision]}
-    if not decision.ok:
-        return update | halt(state, decision.reason)
+def review(state: State, *, judge: Judge, picker: Picker[Any] | None, max_steps: int) -> Update:
+    task, latest = state["task"], state["drafts"][-1]
+    if picker is None:
+        return {"answer": latest, "status": "done" if state["laps"] == max_steps else None}
+    case = task if isinstance(task, Case) else Case(request_of(state))
+    decision = picker.decide(judge, {**vars(case), "reply": latest}, ask_less=False)
     if decision.value:
-        accepted = {"answer": state["draft"], "broken": broken(decision), "tied": []}
-        return update | accepted | {"status": "done"}
-    drafts = Choice([*state["decisions"], decision]).redecide(rules_kept)
-    best = drafts.best
-    update |= {"answer": best.inputs["reply"], "broken": broken(best), "tied": drafts.tied}
-    if len(drafts.decisions) > max_revisions:
-        update["status"] = "out_of_budget"
-    return update
+        return {"decisions": [decision], "answer": latest, "broken": (), "status": "done"}
+    faults = [broken(each) for each in [*state["decisions"], decision]]
+    best = faults.index(min(faults, key=len))
+    return {"decisions": [decision], "answer": state["drafts"][best], "broken": tuple(faults[best])}
 
 
-def next_step(state: State) -> str:
-    return "stop" if "status" in state else "continue"
+CRITIC = (
+    "You review replies. Say in one or two sentences where the reply breaks the rules, and how to "
+    "put that right. Do not rewrite it."
+)
+
+
+def charge(reply: str, rules: str) -> str:
+    """JSON keeps a reply's line breaks, and the reply cannot close its quotes."""
+    return (
+        f"Reply: {json.dumps(reply, ensure_ascii=False)}\nRules:\n{rules}\nWhat is wrong with it?"
+    )
+
+
+def at_issue(state: State, constitution: Constitution) -> str:
+    return principles(constitution, broken(state["decisions"][-1]) if state["decisions"] else None)
+
+
+def critique(
+    state: State, *, model: BaseChatModel, constitution: Constitution, examples: Examples
+) -> Update:
+    prompt = charge(state["drafts"][-1], at_issue(state, constitution))
+    system = f"{CRITIC}\nThe reply was to this request: {quote(request_of(state))}"
+    return {"critiques": [write(model, prompt, system=system, examples=examples)]}
+
+
+def objection(critique: str, rules: str) -> str:
+    return (
+        f"{critique}\nWrite a new reply, in other words, that keeps these rules:\n{rules}".strip()
+    )
+
+
+def revise(
+    state: State, *, model: BaseChatModel, constitution: Constitution, **settings: Any
+) -> Update:
+    shown = []
+    for e in constitution.examples:
+        again = objection("", principles(constitution, e.breaks))
+        shown += [(str(Case(e.request, e.facts)), e.draft), (again, e.reply)]
+    again = objection(state["critiques"][-1], at_issue(state, constitution))
+    chat = [*state["messages"], AIMessage(state["drafts"][-1]), HumanMessage(again)]
+    return {"drafts": [write(model, chat, examples=shown, sample=state["laps"], **settings)]}
 
 
 def build(
-    judge: Judge,
-    writer: BaseChatModel,
     *,
-    constitution: Constitution | str | Path = HELP_DESK,
-    picker: Picker[Any] | None = None,
-    max_revisions: int = 3,
+    model: BaseChatModel,
+    judge: Judge | None = None,
+    constitution: Constitution | str | Path = GENERAL,
+    instructions: str = INSTRUCTIONS,
+    critiques: Examples = (),
     temperature: float = 0.7,
-    max_tokens: int = 100,
-    strike_out: bool = False,
+    picker: Picker[Any] | Callable[[Constitution], Picker[Any]] | None = picker_for,
+    max_steps: int = 2,
+    max_calls: int | None = None,
+    checkpointer: Checkpointer = None,
 ) -> Graph:
-    """Drafts a reply and revises it until it keeps every rule. Send `answer` only when `done`.
+    """Drafts a reply, and revises it up to `max_steps` times. **Send `answer` only when `done`.**
 
-    The task is `{"request": ..., "facts": ...}`, or the request alone. `writer` drafts and revises,
-    at `temperature`, up to `max_revisions` times. `judge` answers the constitution's questions: if
-    it is small, pass `picker_for(constitution)` calibrated on labelled replies. With a writer that
-    copies its faults, set `strike_out`, which costs a check for each sentence of a rejected draft.
+    The task is a request, or a `Case(request, facts)`. `constitution` may be the path of a file. The
+    default has four rules against harm, insults, deceit and leaks. After `out_of_budget`, `broken` names
+    the rules that `answer` breaks. For a small judge, give `picker_for(constitution)` calibrated. With
+    `picker=None` there is no gate: every revision is made, and the last is `done` unchecked. A run
+    makes 1 + 2 × revisions calls to write, at `temperature` for a revision, and a decision on each draft.
+    `critiques` are pairs of a `charge` and a critique.
     """
-    if max_revisions < 0 or temperature < 0 or max_tokens < 1:
-        raise ValueError("max_revisions and temperature must be at least 0, and max_tokens 1.")
-    if not isinstance(constitution, Constitution):
-        constitution = read_constitution(constitution)
-    picker = picker or picker_for(constitution)
-    if odd := {rule.name for rule in constitution.rules} ^ set(picker.schema.model_fields):
+    rules = (
+        constitution if isinstance(constitution, Constitution) else read_constitution(constitution)
+    )
+    gate = picker(rules) if callable(picker) else picker
+    if gate and (odd := {rule.name for rule in rules.rules} ^ set(gate.schema.model_fields)):
         raise ValueError(f"The picker and the constitution differ on {min(odd)}. Use picker_for.")
-
-    writing = {"writer": writer, "constitution": constitution, "max_tokens": max_tokens}
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("draft", node(draft, **writing))
-    graph.add_node("review", node(review, judge=judge, picker=picker, max_revisions=max_revisions))
-    graph.add_node("revise", node(revise, temperature=temperature, **writing))
-    if strike_out:
-        graph.add_node("strike", node(strike, judge=judge, picker=picker))
-    graph.add_edge(START, "draft")
-    steps = ["draft", "review", *(["strike"] if strike_out else []), "revise", "review"]
-    for step, following in pairwise(steps):
-        graph.add_conditional_edges(step, next_step, {"continue": following, "stop": END})
-    return bounded(graph.compile(), steps=3 * max_revisions + 4)
+    brief, critic = briefing(rules, instructions), dict[str, Any](model=model, constitution=rules)
+    graph = StateGraph(State)
+    graph.add_node("draft", partial(draft, model=model, **brief))
+    graph.add_node(
+        "review", partial(review, judge=judge or model, picker=gate, max_steps=max_steps)
+    )
+    graph.add_node("critique", partial(critique, examples=critiques, **critic))
+    graph.add_node(
+        "revise", partial(revise, system=brief["system"], temperature=temperature, **critic)
+    )
+    graph.add_edge(START, "draft").add_edge("draft", "review")
+    graph.add_conditional_edges(
+        "review", lambda s: END if s["status"] else "critique", ["critique", END]
+    )
+    graph.add_edge("critique", "revise").add_edge("revise", "review")
+    limits: dict[str, Any] = {"max_steps": max_steps, "max_calls": max_calls}
+    return as_agent(graph, loop="critique", task_type=Case, checkpointer=checkpointer, **limits)

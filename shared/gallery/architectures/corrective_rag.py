@@ -15,9 +15,9 @@ from pydantic import BaseModel
 
 from gallery.architectures.agentic_rag import fetch, read_and_cite, tidy, words
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer
 from gallery.legacy.guards import one_of
 from gallery.legacy.phrasing import CAPITAL
+from gallery.legacy.self_rag import is_answer
 from gallery.legacy.whole import limit_for
 from gallery.models import ModelError
 from pickers import Ask, Decision, Judge, Measured, Picker, Undecided, route_on_counts

@@ -1,201 +1,172 @@
-"""Debate
+"""Debate: read the others, and answer again
 
 Exported from notebooks/28_debate.ipynb. Make changes there.
 """
 
 import operator
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, TypedDict
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langgraph.graph import END, START, StateGraph
-from langgraph.types import Send
+from langgraph.types import Checkpointer, Send
 from pydantic import BaseModel
 
-from gallery.architectures.common import Graph, Input, Run, Update, bounded, node
-from pickers import Ask, Judge, Picker, Vote, majority_vote, quote
+from gallery.models import Examples, ModelError, write
+from gallery.runtime import Graph, Run, Update, as_agent
+from gallery.steps.answers import final_answer, gist, quoted
+from pickers import Ask, Judge, Measured, Picker, Vote, majority_vote, quote
 
-__all__ = ["build"]
-
-
-class Opening(BaseModel):
-    """An agent's answer from its own source alone."""
-
-    answer: Annotated[
-        str, Ask("Source: {source}\nQuestion: {question}\nAnswer from the source in a few words.")
-    ]
+__all__ = ["Dossier", "build"]
 
 
-def ballot(features: Any) -> str:
-    return str(features.answer)
+@dataclass(frozen=True)
+class Dossier:
+    """A question, and a private source for each agent."""
+
+    question: str
+    sources: list[str]
+
+    def __str__(self) -> str:
+        return self.question
 
 
-Grade = Literal["confirmed", "hearsay", "irrelevant"]
-
-
-class Evidence(BaseModel):
-    """What an agent has to admit about its own source."""
-
-    is_relevant: Annotated[
-        bool, Ask("Passage: {source}\nQuestion: {question}\nDoes the passage answer the question?")
-    ]
-    is_hearsay: Annotated[
-        bool,
-        Ask(
-            "Premise: {source}\nHypothesis: This is a rumour or a guess.\n"
-            "Does the premise entail the hypothesis?"
-        ),
-    ]
-
-
-def grade(evidence: Evidence) -> Grade:
-    if not evidence.is_relevant:
-        return "irrelevant"
-    return "hearsay" if evidence.is_hearsay else "confirmed"
-
-
-GRADER = Picker(Evidence, grade)
-
-
-class Reply(NamedTuple):
-    """What one agent said in one round, both counted from 1. Only round 1 has a grade."""
+@dataclass(frozen=True)
+class Reply:
+    """Rounds and agents count from 1. A reply that was lost has an `error`, and no `text`."""
 
     round: int
     agent: int
-    answer: str | None
-    text: str
-    grade: Grade | None = None
+    text: str = ""
+    error: str = ""
+
+    def __str__(self) -> str:
+        return f"Round {self.round}, agent {self.agent}:\n{self.text or self.error}"
+
+
+class State(Run, total=False):
+    """`ballots` has a list for each round, of each agent's answer. `vote` is the last round's count."""
+
+    replies: Annotated[list[Reply], operator.add]
+    ballots: Annotated[list[list[str | None]], operator.add]
+    vote: Vote
+
+
+INSTRUCTIONS = 'Work through the problem step by step. End with "Answer:" and the bare answer.'
+
+
+def peers_prompt(question: str, replies: Sequence[str]) -> str:
+    heard = "".join(f"Another agent wrote: {quote(reply)}\n\n" for reply in replies)
+    return (
+        f"{heard}They may be right or wrong, and so may you. Take what is sound, and give your own "
+        f"solution again, briefly.\n{question}"
+    )
+
+
+def conversation(state: State, agent: int) -> list[AnyMessage]:
+    task, chat = state["task"], list(state["messages"])
+    if isinstance(task, Dossier):
+        chat[-1] = HumanMessage(
+            f"Only you have read this: {quote(task.sources[agent - 1])}\n{task}"
+        )
+    for number in range(1, len(state["ballots"]) + 1):
+        said = {r.agent: r.text for r in state["replies"] if r.round == number and r.text}
+        own = [AIMessage(said.pop(agent))] if agent in said else []
+        chat += [*own, HumanMessage(peers_prompt(str(task), list(said.values())))]
+    return chat
 
 
 class Turn(TypedDict):
-    """All that one agent knows when it speaks. `heard` holds the finished rounds."""
-
-    question: str
-    source: str
     round: int
     agent: int
-    heard: list[Reply]
+    messages: list[AnyMessage]
 
 
-CLAIMS = {
-    "confirmed": "The confirmed answer to {question} is {answer}.",
-    "hearsay": "{answer} is only a rumour.",
-    "irrelevant": "I have no answer.",
-}
+def next_round(state: State, *, agents: int) -> list[Send]:
+    task = state["task"]
+    if isinstance(task, Dossier) and (isinstance(task.sources, str) or len(task.sources) != agents):
+        raise ValueError(
+            f"Give a list of {agents} sources, or build with as many agents as sources."
+        )
+    number = len(state["ballots"]) + 1
+    return [
+        Send("argue", Turn(round=number, agent=agent, messages=conversation(state, agent)))
+        for agent in range(1, agents + 1)
+    ]
 
 
-def speak(
-    turn: Turn, judge: Judge, reader: BaseChatModel, grader: Picker[Any], answerer: Picker[Opening]
-) -> Update:
-    """Round 1: grade one's own source, and answer from it if it is relevant."""
-    view = {"question": turn["question"], "source": turn["source"]}
-    decisions = [graded := grader.decide(judge, view, sample=turn["agent"])]
-    if graded.ok and graded.value not in CLAIMS:
-        raise ValueError(f"The picker gave {graded.value!r}, and must give one of {list(CLAIMS)}.")
-    if graded.ok and graded.value != "irrelevant":
-        decisions.append(answerer.decide(reader, view, sample=turn["agent"]))
-    if not decisions[-1].ok:
-        return {"decisions": decisions}
-    answer = None if graded.value == "irrelevant" else decisions[-1].value
-    claim = CLAIMS[graded.value].format(question=quote(turn["question"]), answer=answer)
-    text = f"{claim} I read: {quote(turn['source'])}"
-    reply = Reply(turn["round"], turn["agent"], answer, text, graded.value)
-    return {"decisions": decisions, "replies": [reply]}
+def argue(turn: Turn, *, panel: Sequence[BaseChatModel], **settings: Any) -> Update:
+    number, agent = turn["round"], turn["agent"]
+    try:
+        text = write(panel[agent - 1], turn["messages"], sample=agent - 1, **settings)
+    except ModelError as error:
+        return {"replies": [Reply(number, agent, error=str(error))]}
+    return {"replies": [Reply(number, agent, text)]}
 
 
-class Revision(BaseModel):
-    """An agent's answer after reading the earlier rounds."""
-
+class Position(BaseModel):
     answer: Annotated[
-        str,
-        Ask(
-            "You said: {own}\nOthers said: {others}\n"
-            "In a few words, what is the confirmed answer to {question}"
-        ),
+        str, Ask("Text: {ending}\nCopy the answer from the text, in as few words as possible.")
     ]
+    said: Annotated[str, Measured(lambda ending: ending.removeprefix("Answer: "))]
 
 
-def reconsider(turn: Turn, reader: BaseChatModel, answerer: Picker[Revision]) -> Update:
-    """A later round: read one's own history and the peers' replies, and answer again."""
-    me, heard = turn["agent"], turn["heard"]
-    view = {
-        "own": [reply.text for reply in heard if reply.agent == me],
-        "others": [f"Agent {reply.agent}: {reply.text}" for reply in heard if reply.agent != me],
-        "question": turn["question"],
-    }
-    decision = answerer.decide(reader, view, sample=me)
-    if not decision.ok:
-        return {"decisions": [decision]}
-    text = f"In round {turn['round']}, I answer {decision.value}."
-    return {"decisions": [decision], "replies": [Reply(turn["round"], me, decision.value, text)]}
+POSITION = Picker(Position, lambda position: quoted(position.answer, position.said))
 
 
-NO_ANSWER = ("none", "unknown", "unanswerable")
-
-
-class Debate(Run, total=False):
-    """`task` is `{"question": str, "sources": [str, ...]}`. `votes` has one count a round."""
-
-    replies: Annotated[list[Reply], operator.add]
-    votes: Annotated[list[Vote], operator.add]
-
-
-def count(state: Debate, rounds: int) -> Update:
-    """Count the round just finished, and set a status if the debate is over."""
-    if failures := [decision for decision in state["decisions"] if not decision.ok]:
-        return {"answer": state.get("answer"), "status": "failed", "error": failures[0].reason}
-    finished = len(state["votes"]) + 1
-    ballots = [reply.answer for reply in state["replies"] if reply.round == finished]
-    vote = majority_vote(ballots, abstentions=NO_ANSWER)
+def count(state: State, *, judge: Judge, picker: Picker[Any] | None, rounds: int) -> Update:
+    number = len(state["ballots"]) + 1
+    replies = [reply for reply in state["replies"] if reply.round == number]
+    said: dict[int, Any] = {r.agent: final_answer(r.text)[-400:] for r in replies if r.text}
+    endings = [{"ending": f"Answer: {text}"} for text in said.values()]
+    decisions = picker.decide_many(judge, endings) if picker else []
+    said |= {a: d.value if d.ok else None for a, d in zip(said, decisions, strict=False)}
+    ballots = [said.get(reply.agent) for reply in replies]
+    vote = majority_vote(ballots, same=gist)
+    update: Update = {"ballots": [ballots], "vote": vote, "decisions": decisions}
     if not vote.ok:
-        return {"votes": [vote], "answer": None, "status": "abstained"}
-    update: Update = {"votes": [vote], "answer": vote.value}
-    if len(vote.counts) == 1 or finished == rounds:
-        update["status"] = "out_of_budget" if vote.tied else "done"
-    return update
-
-
-def next_round(state: Debate) -> list[Send] | str:
-    """One parallel branch for each agent, all given the same finished rounds."""
-    if "status" in state:
-        return END
-    question, sources = state["task"]["question"], state["task"]["sources"]
-    if isinstance(sources, str):
-        raise TypeError("sources is a list with one text for each agent, not one string.")
-    number, heard = len(state["votes"]) + 1, state["replies"]
-    turns = [
-        Turn(question=question, source=source, round=number, agent=agent, heard=heard)
-        for agent, source in enumerate(sources, 1)
-    ]
-    return [Send("speak" if number == 1 else "reconsider", turn) for turn in turns] or "count"
+        errors = [r.error for r in replies if r.error] + [d.reason for d in decisions if not d.ok]
+        ending = {"status": "failed", "error": errors[0]} if errors else {"status": "abstained"}
+        return update | ending
+    is_over = vote.agreement == 1 or number == rounds
+    return update | {"answer": vote.value, "status": "done" if is_over else None}
 
 
 def build(
-    reader: BaseChatModel,
-    judge: Judge,
+    model: BaseChatModel,
+    judge: Judge | None = None,
     *,
-    picker: Picker[Any] = GRADER,
-    rounds: int = 3,
-    temperature: float = 0.0,
+    instructions: str = INSTRUCTIONS,
+    examples: Examples = (),
+    agents: int | Sequence[BaseChatModel] = 3,
+    rounds: int = 2,
+    temperature: float = 0.7,
+    picker: Picker[Any] | None = POSITION,
+    max_calls: int | None = None,
+    checkpointer: Checkpointer = None,
 ) -> Graph:
-    """A debate with one agent for each source. The task is `{"question": str, "sources": [str]}`.
+    """Agents answer, read each other's arguments and answer again. The last round's majority wins.
 
-    `judge` grades each source with `picker`, and `reader` gives the answers at `temperature`. It
-    stops when the agents agree, or after `rounds`. The result has the `replies`, and the `votes`.
+    The task is a question with a short answer, or a `Dossier(question, sources)`. `agents` is how
+    many copies of `model` debate, or a list of models. `picker` reads an answer from each reply's
+    `ending`; with None, code takes what follows "Answer:". The result has the `replies`, each round's
+    `ballots`, and the last `vote`, whose `tied` lists the answers that tied. Each round makes
+    2 × `agents` calls, or half that with no picker, and a unanimous round is the last.
     """
-    if rounds < 1:
-        raise ValueError(f"rounds must be at least 1, not {rounds}.")
-    if temperature < 0:
-        raise ValueError(f"temperature cannot be negative, and is {temperature}.")
-    opening = Picker(Opening, ballot, temperature=temperature)
-    revision = Picker(Revision, ballot, temperature=temperature)
-    graph = StateGraph(Debate, input_schema=Input)
-    graph.add_node(
-        "speak", node(speak, judge=judge, reader=reader, grader=picker, answerer=opening)
+    panel = [model] * agents if isinstance(agents, int) else list(agents)
+    if len(panel) < 2 or rounds < 1:
+        raise ValueError(f"A debate needs 2 agents and 1 round, not {len(panel)} and {rounds}.")
+    settings: dict[str, Any] = {"system": instructions, "examples": examples}
+    graph = StateGraph(State)
+    speaker = partial(argue, panel=panel, temperature=temperature, **settings)
+    graph.add_node("argue", speaker, input_schema=Turn)
+    graph.add_node("count", partial(count, judge=judge or model, picker=picker, rounds=rounds))
+    graph.add_conditional_edges(START, partial(next_round, agents=len(panel)), ["argue"])
+    graph.add_edge("argue", "count")
+    graph.add_conditional_edges("count", partial(next_round, agents=len(panel)), ["argue", END])
+    return as_agent(
+        graph, max_steps=rounds, max_calls=max_calls, task_type=Dossier, checkpointer=checkpointer
     )
-    graph.add_node("reconsider", node(reconsider, reader=reader, answerer=revision))
-    graph.add_node("count", node(count, rounds=rounds))
-    graph.add_conditional_edges(START, next_round, ["speak", "count"])
-    graph.add_edge("speak", "count")
-    graph.add_conditional_edges("count", next_round, ["reconsider", END])
-    graph.add_edge("reconsider", "count")
-    return bounded(graph.compile(), steps=2 * rounds + 2, task_keys=["question", "sources"])

@@ -11,9 +11,9 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import one_of, reaching
 from gallery.legacy.phrasing import as_statement, asks, sentences_in
+from gallery.legacy.self_rag import is_answer, read
 from gallery.models import ModelError
 from gallery.tools.memory import Entry, Memory
 from pickers import Ask, Decision, Judge, Measured, Picker, normalise

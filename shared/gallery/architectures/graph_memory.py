@@ -16,9 +16,9 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import not_a_label, reaching
 from gallery.legacy.phrasing import CAPITAL, IN_NAME, WORD, as_written, name_words
+from gallery.legacy.self_rag import is_answer, read
 from gallery.models import ModelError
 from gallery.tools.memory import Memory
 from gallery.tools.retrieval import FaissRetriever

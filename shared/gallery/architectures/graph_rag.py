@@ -22,9 +22,9 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import reaching
 from gallery.legacy.phrasing import CAPITAL, IN_NAME
+from gallery.legacy.self_rag import is_answer, read
 from gallery.legacy.whole import limit_for, write_whole
 from gallery.legacy.writing import write
 from gallery.models import ModelError

@@ -5,85 +5,37 @@ Exported from notebooks/22_lats.ipynb. Make changes there.
 
 import math
 import operator
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, Protocol
+from typing import Annotated, Any, Literal
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import END, START, StateGraph
+from langgraph.types import Checkpointer
 from pydantic import BaseModel
 
-from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.legacy.writing import write
-from gallery.models import ModelError
-from pickers import Ask, Decision, Judge, Measured, Picker, choose, quote
+from gallery.models import Examples, write
+from gallery.runtime import Graph, Run, Update, as_agent
+from gallery.steps.environments import Attempts, Environment, Observation
+from gallery.steps.reading import request_of
+from gallery.steps.sampling import side_by_side
+from gallery.tools.checkers import Checker
+from pickers import Ask, Judge, Measured, Picker
 
 __all__ = ["build"]
 
 
-class State(Protocol):
-    """What the agent sees. `reward` is None until the attempt ends, and 1 for a success."""
-
-    @property
-    def text(self) -> str: ...
-    @property
-    def actions(self) -> Sequence[str]: ...
-    @property
-    def reward(self) -> float | None: ...
-
-
-class Environment(Protocol):
-    """`step` must leave the state it is given as it was, because the search comes back to it."""
-
-    def start(self, task: str) -> State: ...
-    def step(self, state: Any, action: str) -> State: ...
-
-
-IS_COMPLETE = "Premise: {page} Hypothesis: {goal} Does the premise entail the hypothesis?"
-MAKES_PROGRESS = "Premise: {page} Hypothesis: {aim} Does the premise entail the hypothesis?"
-CONFIDENCE = "Page: {page} Goal: {goal} How sure can one be whether the page meets the goal?"
-
-
-class Outlook(BaseModel):
-    is_complete: Annotated[bool, Ask(IS_COMPLETE)]
-    makes_progress: Annotated[bool, Ask(MAKES_PROGRESS)]
-    avoids_loops: Annotated[bool, Measured(lambda page, earlier: page not in earlier)]
-    confidence: Annotated[Literal["low", "medium", "high"], Ask(CONFIDENCE)]
-
-
-def question(page: str, goal: str, notes: Sequence[str]) -> dict[str, str]:
-    """The picker's inputs. Once there are notes, progress means putting those things right."""
-    aim = " ".join(notes) or f"At least part of this is true: {goal}"
-    return {"page": page, "goal": goal, "aim": aim}
-
-
-BONUS = {"low": 0, "medium": 1, "high": 2}
-
-
-def promise(o: Outlook) -> float:
-    """From 0 to 1, like a reward. Confidence adds to good news only."""
-    points = 5 * o.is_complete + 2 * o.makes_progress + 1 * o.avoids_loops
-    if o.is_complete or o.makes_progress:
-        points += BONUS[o.confidence]
-    return points / 10
-
-
-APPRAISER = Picker(Outlook, promise)
-
-Path = tuple[str, ...]
-
-
 @dataclass(frozen=True)
 class Node:
-    """`value` is the picker's estimate, and `rewards` are those of the tries that passed through."""
+    """`parent` is a place in the list of nodes. `rewards` are those of the rollouts that came this way."""
 
-    state: State
+    parent: int | None
+    action: str
+    state: Observation
     value: float = 0.0
-    expected: float = 0.0  # the value averaged over the judge's probabilities; it only breaks ties
-    notes_read: int | None = None  # how many notes there were when it was valued
-    rewards: tuple[float, ...] = ()
+    rewards: list[float] = field(default_factory=list)
 
     @property
     def visits(self) -> int:
@@ -93,217 +45,208 @@ class Node:
     def mean(self) -> float:
         return (self.value + sum(self.rewards)) / self.visits
 
-
-Tree = Mapping[Path, Node]
-
-
-def children(tree: Tree, path: Path) -> list[Path]:
-    return [other for other in tree if other and other[:-1] == path]
+    def __str__(self) -> str:
+        below = f"Below node {self.parent}:\n{self.action}\n{self.state.text}"
+        return "The root." if self.parent is None else below
 
 
-def backup(tree: Tree, leaf: Path, reward: float) -> Tree:
-    """The tree with `reward` added to the leaf and to every node above it."""
-    return {
-        path: replace(n, rewards=(*n.rewards, reward)) if leaf[: len(path)] == path else n
-        for path, n in tree.items()
-    }
+class State(Run, total=False):
+    """The search is at `here`, and `fresh` are the children that were just sampled."""
+
+    nodes: list[Node]
+    here: int
+    fresh: tuple[int, ...]
+    actions: tuple[str, ...]
+    lessons: Annotated[list[str], operator.add]
+
+
+def path_to(nodes: Sequence[Node], place: int) -> list[int]:
+    parent = nodes[place].parent
+    return [place] if parent is None else [*path_to(nodes, parent), place]
+
+
+def steps_to(nodes: Sequence[Node], place: int) -> list[tuple[str, str]]:
+    return [(nodes[n].action, nodes[n].state.text) for n in path_to(nodes, place)[1:]]
 
 
 def uct(child: Node, parent: Node, exploration: float) -> float:
     return child.mean + exploration * math.sqrt(math.log(parent.visits) / child.visits)
 
 
-def untried(tree: Tree, path: Path) -> list[str]:
-    return [
-        action for action in dict.fromkeys(tree[path].state.actions) if (*path, action) not in tree
-    ]
+def has_ended(nodes: Sequence[Node], place: int, max_depth: int) -> bool:
+    return nodes[place].state.reward is not None or len(path_to(nodes, place)) > max_depth
 
 
-def is_spent(tree: Tree, path: Path) -> bool:
-    """Whether every way on from here has been followed to its end."""
-    if not (below := children(tree, path)):
-        return bool(tree[path].rewards)
-    return not untried(tree, path) and all(is_spent(tree, child) for child in below)
+def unspent(nodes: Sequence[Node], place: int, max_depth: int) -> list[int]:
+    parents = [node.parent for node in nodes]
+    below = [n for n, p in enumerate(parents) if p == place and not has_ended(nodes, n, max_depth)]
+    return [n for n in below if n not in parents or unspent(nodes, n, max_depth)]
 
 
-class Pick(NamedTuple):
-    path: Path
-    tied: list[Path]
-    settled_by: Literal["only option", "uct", "probabilities", "order"]
+def select(state: State, *, environment: Environment, exploration: float, max_depth: int) -> Update:
+    nodes, here = state["nodes"] or [Node(None, "", environment.start(str(state["task"])))], 0
+    while options := unspent(nodes, here, max_depth):
+        scores = [uct(nodes[child], nodes[here], exploration) for child in options]
+        here = options[scores.index(max(scores))]
+    return {"nodes": nodes, "here": here}
 
 
-def select(tree: Tree, path: Path, exploration: float) -> Pick:
-    """The unspent child with the highest UCT score. Ties go by expected value, then by order."""
-    merit = {
-        child: (round(uct(tree[child], tree[path], exploration), 9), tree[child].expected)
-        for child in children(tree, path)
-        if not is_spent(tree, child)
-    }
-    best = max(merit, key=merit.__getitem__)
-    tied = [child for child in merit if merit[child][0] == merit[best][0]]
-    if len(tied) == 1:
-        return Pick(best, [], "uct" if len(merit) > 1 else "only option")
-    exact = list(merit.values()).count(merit[best]) > 1
-    return Pick(best, tied, "order" if exact else "probabilities")
+INSTRUCTIONS = "Do what is asked, one action at a time. Reply with your next action alone."
 
 
-class Search(Run, total=False):
-    tree: Tree
-    here: Path
-    notes: list[str]
-    tries: Annotated[list[Path], operator.add]
-    picks: Annotated[list[Pick], operator.add]
+def expand(
+    state: State,
+    *,
+    model: BaseChatModel,
+    environment: Environment,
+    instructions: str,
+    examples: Examples,
+    width: int,
+    temperature: float,
+) -> Update:
+    nodes, here, chat = list(state["nodes"]), state["here"], list(state["messages"])
+    for action, outcome in steps_to(nodes, here):
+        chat += [AIMessage(action), HumanMessage(outcome)]
+    if lessons := "".join(f"\nLesson from a failed attempt: {each}" for each in state["lessons"]):
+        chat[-1] = HumanMessage(chat[-1].text + lessons)
+    system = f"{instructions}\n\n{nodes[0].state.text}".strip()
+    ask = partial(write, model, chat, system=system, examples=examples)
+    numbers = range(width * (state["laps"] - 1), width * state["laps"])
+    draws = [partial(ask, sample=n, temperature=temperature if n else None) for n in numbers]
+    known = {node.action: n for n, node in enumerate(nodes) if node.parent == here}
+    actions = list(dict.fromkeys(filter(None, side_by_side(draws))))
+    for action in (action for action in actions if action not in known):
+        known[action], seen = len(nodes), environment.step(nodes[here].state, action)
+        if not 0 <= (seen.reward or 0) <= 1:
+            raise ValueError(f"A reward is from 0 to 1, where 1 is success, not {seen.reward}.")
+        nodes.append(Node(here, action, seen, seen.reward or 0.0))
+    return {"nodes": nodes, "fresh": tuple(known[action] for action in actions)}
 
 
-def begin(search: Search, *, environment: Environment) -> Update:
-    root = Node(environment.start(search["task"]))
-    return {"tree": {(): root}, "here": (), "notes": [], "answer": None}
+class Outlook(BaseModel):
+    is_complete: Annotated[bool, Ask("Has the last action finished the task correctly?")]
+    makes_progress: Annotated[bool, Ask("Does the last action bring the task closer to done?")]
+    avoids_loops: Annotated[bool, Measured(lambda moves: moves[-1] not in moves[:-1])]
+    confidence: Annotated[Literal["high", "medium", "low"], Ask("How sure are you of that?")]
 
 
-def failure(decisions: list[Decision[Any]]) -> Update:
-    error = next(d.reason for d in decisions if not d.ok)
-    return {"decisions": decisions, "status": "failed", "error": error}
+def promise(outlook: Outlook) -> float:
+    points = 5 * outlook.is_complete + 2 * outlook.makes_progress + 1 * outlook.avoids_loops
+    if outlook.is_complete or outlook.makes_progress:
+        points += {"high": 2, "medium": 1, "low": 0}[outlook.confidence]
+    return points / 10
 
 
-WHICH_ACTION = "Which action is most likely to reach the goal?"
+APPRAISER = Picker(Outlook, promise)
 
 
-def expand(search: Search, *, judge: Judge, environment: Environment, width: int) -> Update:
-    """Take up to `width` untried actions for real. Stop at the first that ends the attempt."""
-    tree, here = dict(search["tree"]), search["here"]
-    state, decisions = tree[here].state, []
-    shown = {"page": state.text, "goal": search["task"]}
-    if search["notes"]:
-        shown["notes from failed attempts"] = " ".join(search["notes"])
-    crowded = len(untried(tree, here)) > width
-    for _ in untried(tree, here)[:width]:
-        action = (options := untried(tree, here))[0]
-        if crowded:
-            menu = dict(enumerate(options, 1))
-            decisions.append(choose(judge, WHICH_ACTION, menu, shown))
-            if not decisions[-1].ok:
-                return failure(decisions)
-            action = menu[decisions[-1].value]
-        child = tree[*here, action] = Node(environment.step(state, action))
-        if child.state.reward is not None:
-            ended = replace(child, value=child.state.reward)
-            tree[*here, action], here = ended, (*here, action)
-            break
-    return {"tree": tree, "here": here, "decisions": decisions}
+def transcript(steps: Sequence[tuple[str, str]]) -> str:
+    return "\n".join(f"Action:\n{action}\nResult: {outcome}" for action, outcome in steps)
 
 
-def evaluate(search: Search, *, judge: Judge, picker: Picker[Any]) -> Update:
-    """Value each child that is new, or that was valued before the latest note."""
-    tree, here, notes = dict(search["tree"]), search["here"], search["notes"]
-    due = [
-        child
-        for child in children(tree, here)
-        if tree[child].notes_read != len(notes) and not is_spent(tree, child)
-    ]
-    earlier = [tree[here[:depth]].state.text for depth in range(len(here) + 1)]
-    items = [question(tree[child].state.text, search["task"], notes) for child in due]
-    decisions = picker.decide_many(judge, items, context={"earlier": earlier})
-    if not all(d.ok for d in decisions):
-        return failure(decisions)
-    for child, d in zip(due, decisions, strict=True):
-        expected = d.value if d.expected is None else d.expected
-        tree[child] = replace(tree[child], value=d.value, expected=expected, notes_read=len(notes))
-    return {"tree": tree, "decisions": decisions}
+def evaluate(state: State, *, judge: Judge, picker: Picker[Any] | None) -> Update:
+    nodes, fresh = list(state["nodes"]), state["fresh"]
+    if won := [n for n in fresh if nodes[n].state.reward == 1]:
+        return {"here": won[0]}
+    due = [n for n in fresh if nodes[n].state.reward is None and not nodes[n].rewards]
+    paths = [steps_to(nodes, n) for n in due]
+    shared = {"task": request_of(state), "lessons": state["lessons"] or "None yet."}
+    items = [shared | {"attempt": transcript(steps)} for steps in paths]
+    context = [{"moves": steps} for steps in paths]
+    decisions = picker.decide_many(judge, items, context=context) if picker else []
+    for n, decision in zip(due, decisions, strict=False):
+        value = decision.value if decision.expected is None else decision.expected
+        nodes[n] = replace(nodes[n], value=value)
+    best = max(due or fresh, key=lambda n: nodes[n].mean)
+    return {"nodes": nodes, "here": best, "decisions": decisions}
 
 
-def descend(search: Search, *, exploration: float) -> Update:
-    pick = select(search["tree"], search["here"], exploration)
-    return {"here": pick.path, "picks": [pick]}
+def back_up(state: State, *, max_steps: int) -> Update:
+    nodes, here = list(state["nodes"]), state["here"]
+    reward = nodes[here].state.reward or 0.0
+    for n in path_to(nodes, here):
+        nodes[n] = replace(nodes[n], rewards=[*nodes[n].rewards, reward])
+    status = "done" if reward == 1 else "out_of_budget" if state["laps"] == max_steps else None
+    ended = [n for n, node in enumerate(nodes) if node.state.reward is not None]
+    best = max(ended, key=lambda n: nodes[n].value, default=0)
+    actions = tuple(action for action, _ in steps_to(nodes, best))
+    answer = actions[-1] if actions else None
+    return {"nodes": nodes, "actions": actions, "answer": answer, "status": status}
 
 
-def back_up(search: Search, *, max_tries: int) -> Update:
-    """End a try. One that the environment did not end, such as a walk cut short, earns 0."""
-    here = search["here"]
-    reward = search["tree"][here].state.reward or 0.0
-    if not 0 <= reward <= 1:
-        warnings.warn(f"The reward {reward} is not in 0 to 1, where 1 is success.", stacklevel=1)
-    tree, tries = backup(search["tree"], here, reward), [*search["tries"], here]
-    ended = [path for path in tries if tree[path].state.reward is not None]
-    best = max(ended, key=lambda path: tree[path].rewards[-1], default=None)
-    update = {"tree": tree, "tries": [here], "answer": None if best is None else list(best)}
-    if reward >= 1:
-        return update | {"status": "done"}
-    if len(tries) == max_tries:
-        return update | {"status": "out_of_budget"}
-    if not is_spent(tree, ()):
-        return update
-    too_deep = any(tree[path].state.actions for path in tries if path not in ended)
-    return update | {"status": "out_of_budget" if too_deep else "abstained"}
+REFLECTOR = (
+    "You study your own failed attempts. In two sentences, say what caused the failure, and what "
+    "you will do differently. Do not write the new attempt."
+)
 
 
-def write_note(writer: BaseChatModel, actions: Sequence[str], outcome: str) -> str:
-    """A few words on what a failed try should have delivered."""
-    prompt = f"Actions: {quote('; '.join(actions))}\nOutcome: {quote(outcome)}\n"
-    return write(writer, prompt + "What was wanted? Answer in a few words.", max_tokens=30)
+def post_mortem(task: str, steps: Sequence[tuple[str, str]]) -> str:
+    return f"Task: {task}\n{transcript(steps)}\nWhat went wrong?"
 
 
-def reflect(search: Search, *, writer: BaseChatModel) -> Update:
-    """Add a note and return to the root. A try that was cut short has no outcome to learn from."""
-    state, notes = search["tree"][search["here"]].state, search["notes"]
-    try:
-        note = "" if state.reward is None else write_note(writer, search["here"], state.text)
-    except ModelError as error:
-        return failed(error)
-    return {"here": (), "notes": [*notes, note] if note and note not in notes else notes}
+def reflect(state: State, *, model: BaseChatModel, examples: Examples) -> Update:
+    prompt = post_mortem(request_of(state), steps_to(state["nodes"], state["here"]))
+    lesson = write(model, prompt, system=REFLECTOR, examples=examples)
+    return {"lessons": [] if lesson in state["lessons"] else [lesson]}
 
 
-def route(search: Search, *, onward: str, max_depth: int) -> str:
-    if "status" in search:
-        return END
-    state = search["tree"][search["here"]].state
-    over = state.reward is not None or not state.actions or len(search["here"]) >= max_depth
-    return "back_up" if over and onward != "reflect" else onward
+def wired(steps: Mapping[str, Any], max_depth: int) -> StateGraph[Any]:
+    graph = StateGraph(State)
+    for name, step in steps.items():
+        graph.add_node(name, step)
+    graph.add_edge(START, "select").add_edge("select", "expand").add_edge("expand", "evaluate")
 
+    def onward(state: State) -> str:
+        return "back_up" if has_ended(state["nodes"], state["here"], max_depth) else "expand"
 
-EXPLORATION = 2.0  # high, because three tries leave no time to give a failed branch another chance
+    graph.add_conditional_edges("evaluate", onward, ["expand", "back_up"])
+    graph.add_conditional_edges(
+        "back_up", lambda s: END if s["status"] else "reflect", ["reflect", END]
+    )
+    return graph.add_edge("reflect", "select")
 
 
 def build(
-    judge: Judge,
-    writer: BaseChatModel,
     *,
-    environment: Environment,
-    picker: Picker[Any] = APPRAISER,
-    max_tries: int = 3,
-    max_depth: int = 6,
+    model: BaseChatModel,
+    judge: Judge | None = None,
+    environment: Environment | None = None,
+    checker: Checker | None = None,
+    instructions: str = INSTRUCTIONS,
+    examples: Examples = (),
+    reflections: Examples = (),
     width: int = 3,
-    exploration: float = EXPLORATION,
+    max_depth: int = 6,
+    exploration: float = 1.0,
+    temperature: float = 0.7,
+    picker: Picker[Any] | None = APPRAISER,
+    max_steps: int = 3,
+    max_calls: int | None = None,
+    checkpointer: Checkpointer = None,
 ) -> Graph:
-    """LATS. `task` is a sentence to make true, and `answer` is the actions of the best try.
+    """Up to `max_steps` rollouts, in an `environment` or against a `checker`. Only a reward of 1 is `done`.
 
-    Only `done` means that this try succeeded: `abstained` (no path left), `out_of_budget` and
-    `failed` also return the best one, or None if the environment ended none.
-
-    `judge` chooses actions and values states, and `writer` writes a note after each failed try.
-    Rewards must lie in 0 to 1, where 1 is success, and so must the values of `picker`, which is
-    given `page`, `goal` and `aim`, with `earlier` pages as context. A try is cut short after
-    `max_depth` actions, and takes up to `width` real steps at each node. With more than the default
-    `max_tries`, lower `exploration`. An error raised by the environment is not caught.
+    `answer` is the last of the `actions` of the best path that ended, and `nodes` is the tree.
+    `picker` gives 0 to 1 for a `task`, `lessons` and `attempt`. An expansion makes `width` calls and
+    a decision for each child that goes on. A rollout has up to `max_depth` of them, and one reflection.
+    With `checkpointer=False`, states that cannot be stored may be used inside a parent graph.
     """
-    if min(max_tries, max_depth, width) < 1 or not 0 <= exploration < math.inf:
-        raise ValueError("max_tries, max_depth and width must be at least 1, and exploration 0.")
-    graph = StateGraph(Search, input_schema=Input)
-    graph.add_node("begin", node(begin, environment=environment))
-    graph.add_node("expand", node(expand, judge=judge, environment=environment, width=width))
-    graph.add_node("evaluate", node(evaluate, judge=judge, picker=picker))
-    graph.add_node("select", node(descend, exploration=exploration))
-    graph.add_node("back_up", node(back_up, max_tries=max_tries))
-    graph.add_node("reflect", node(reflect, writer=writer))
-    graph.add_edge(START, "begin")
-    graph.add_edge("begin", "expand")
-    for step, targets in {
-        "expand": ["evaluate", "back_up", END],
-        "evaluate": ["select", END],
-        "select": ["expand", "back_up"],
-        "back_up": ["reflect", END],
-        "reflect": ["expand", END],
-    }.items():
-        edge = partial(route, onward=targets[0], max_depth=max_depth)
-        graph.add_conditional_edges(step, edge, targets)
-    # No checkpoints, even in a parent graph: the caller's states may not be serialisable.
-    return bounded(graph.compile(checkpointer=False), steps=max_tries * (3 * max_depth + 2) + 2)
+    world = environment or (Attempts(checker) if checker else None)
+    if world is None or (environment and checker):
+        raise ValueError("Give an environment or a checker, and not both.")
+    if min(width, max_depth, max_steps) < 1 or not 0 <= exploration < math.inf:
+        raise ValueError("width, max_depth and max_steps must be at least 1, and exploration 0.")
+    actor: dict[str, Any] = {"instructions": instructions, "examples": examples, "width": width}
+    steps = {
+        "select": partial(select, environment=world, exploration=exploration, max_depth=max_depth),
+        "expand": partial(expand, model=model, environment=world, temperature=temperature, **actor),
+        "evaluate": partial(evaluate, judge=judge or model, picker=picker),
+        "back_up": partial(back_up, max_steps=max_steps),
+        "reflect": partial(reflect, model=model, examples=reflections),
+    }
+    limits: dict[str, Any] = {
+        "max_steps": max_steps,
+        "inner_laps": max_depth,
+        "max_calls": max_calls,
+    }
+    return as_agent(wired(steps, max_depth), loop="select", checkpointer=checkpointer, **limits)

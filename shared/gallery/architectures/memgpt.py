@@ -14,8 +14,8 @@ from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
 from gallery.architectures.episodic_semantic_memory import as_turn, count_tokens, fit, search, split
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import one_of
+from gallery.legacy.self_rag import is_answer, read
 from gallery.legacy.writing import write
 from gallery.models import ModelError
 from gallery.tools.memory import Memory

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
 from gallery.architectures.multi_agent import parameters, use
-from gallery.architectures.self_rag import is_answer, read
+from gallery.legacy.self_rag import is_answer, read
 from gallery.models import ModelError
 from gallery.tools.calling import LET_THROUGH
 from pickers import Ask, Choice, Judge, Measured, Picker

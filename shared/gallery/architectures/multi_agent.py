@@ -14,7 +14,7 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import ValidationError
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
+from gallery.legacy.self_rag import is_answer, read
 from gallery.legacy.whole import write_uncut
 from gallery.models import ModelError
 from gallery.tools.arguments import Argument, arguments_of

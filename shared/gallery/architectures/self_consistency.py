@@ -15,8 +15,8 @@ from pydantic import BaseModel
 
 from gallery.models import Examples, ModelError, write
 from gallery.runtime import Graph, Run, Update, as_agent
-from gallery.steps.answers import final_answer, gist
-from pickers import Ask, Judge, Measured, Picker, Vote, majority_vote, normalise
+from gallery.steps.answers import final_answer, gist, quoted
+from pickers import Ask, Judge, Measured, Picker, Vote, majority_vote
 
 __all__ = ["build"]
 
@@ -55,9 +55,7 @@ class Ballot(BaseModel):
 
 
 def cast(ballot: Ballot) -> str:
-    """The judge may shorten what a path said, and may not add to it."""
-    is_quoted = ballot.answer and f" {normalise(ballot.answer)} " in f" {normalise(ballot.said)} "
-    return ballot.answer if is_quoted else ballot.said
+    return quoted(ballot.answer, ballot.said)
 
 
 BALLOT = Picker(Ballot, cast)

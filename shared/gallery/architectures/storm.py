@@ -18,9 +18,9 @@ from pydantic import BaseModel
 
 from gallery.architectures.agentic_rag import fetch
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.self_rag import is_answer, read
 from gallery.legacy.guards import not_a_label, reaching
 from gallery.legacy.phrasing import CAPITAL
+from gallery.legacy.self_rag import is_answer, read
 from gallery.legacy.whole import write_whole
 from gallery.models import ModelError
 from gallery.models.errors import Unfinished

@@ -15,7 +15,7 @@ from langgraph.graph import END, START, StateGraph
 from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
-from gallery.architectures.reflexion import first_failure
+from gallery.legacy.reflexion import first_failure
 from gallery.legacy.writing import write
 from gallery.models import ModelError
 from gallery.tools.code_runner import Case, Outcome, Runner, run_tests

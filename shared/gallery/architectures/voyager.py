@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from gallery.architectures.common import Graph, Input, Run, Update, bounded, failed, node
 from gallery.architectures.episodic_semantic_memory import search
-from gallery.architectures.reflexion import CHECKER, SOLVED, Task, brief, first_failure
+from gallery.legacy.reflexion import CHECKER, SOLVED, Task, brief, first_failure
 from gallery.legacy.writing import write
 from gallery.models import ModelError
 from gallery.tools.code_runner import Runner, run_tests

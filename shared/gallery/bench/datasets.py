@@ -98,6 +98,41 @@ DATASETS: Mapping[str, Dataset] = {
         "9a206d4",
         _commongen,
     ),
+    "game24": Dataset(
+        "Game of 24",
+        "A puzzle that needs search, and that code can check",
+        "Yao et al. 2023",
+        "princeton-nlp/tree-of-thought-llm",
+        ["game24"],
+    ),
+    "mbpp": Dataset(
+        "MBPP",
+        "A function to write, with a test to try it on",
+        "Austin et al. 2021",
+        "google-research/google-research",
+        ["mbpp"],
+    ),
+    "squad2": Dataset(
+        "SQuAD 2.0",
+        "A question that your documents may not answer",
+        "Rajpurkar et al. 2018",
+        "rajpurkar/SQuAD-explorer",
+        ["squad2"],
+    ),
+    "hotpotqa_distractor": Dataset(
+        "HotpotQA",
+        "A question that needs two or more look-ups",
+        "Yang et al. 2018",
+        "hotpotqa/hotpot",
+        ["hotpotqa_distractor"],
+    ),
+    "ifeval": Dataset(
+        "IFEval",
+        "A reply that must keep written rules",
+        "Zhou et al. 2023",
+        "google-research/google-research",
+        ["ifeval"],
+    ),
 }
 
 

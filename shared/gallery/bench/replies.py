@@ -143,10 +143,3 @@ def overlap(reply: str, answer: str) -> float:
         for text in (stated(reply), answer)
     )
     return 2 * (ours & theirs).total() / max(1, ours.total() + theirs.total())
-
-
-def code_in(reply: str) -> str:
-    """The fenced blocks that define something, or else the first, or else all of it."""
-    blocks = re.findall(r"```[\w+-]*[ \t]*\n(.*?)(?:```|\Z)", reply, re.S)
-    defining = [each for each in blocks if re.search(r"^(?:async def|def|class) ", each, re.M)]
-    return "\n".join(defining or blocks[:1]) or reply

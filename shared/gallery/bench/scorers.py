@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from gallery.bench import replies
 from gallery.bench.scoring import matches
 from gallery.bench.tasks import Task
+from gallery.tools.checkers import code_in
 from gallery.tools.code_runner import Case, run_tests
 from pickers import Ask, Decision, Judge, Picker, SetupError, all_pass
 from pickers.clients import describe
@@ -113,7 +114,7 @@ def _case(statement: ast.stmt) -> Case:
 def _tested(reply: str, task: Task) -> Grade:
     setup, cases = cases_of(task)
     opening = [line for line in task.question.split("\n") if line.startswith(("import ", "from "))]
-    code = [*(opening if task.row.get("entry_point") else []), replies.code_in(reply), setup]
+    code = [*(opening if task.row.get("entry_point") else []), code_in(reply), setup]
     failed = [each["reason"] for each in run_tests("\n".join(code), cases) if not each["passed"]]
     return Grade(float(not failed), "; ".join(failed[:3]))
 

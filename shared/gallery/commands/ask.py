@@ -78,9 +78,9 @@ def act(args: Namespace) -> int:
 
 @contextmanager
 def _graph(name: str, models: Models, retriever: FaissRetriever, docs: Path) -> Iterator[Graph]:
-    build = partial(
-        import_module(f"gallery.architectures.{name}").build, models.judge, models.judge
-    )
+    module = import_module(f"gallery.architectures.{name}")
+    reader = models.writer if hasattr(module, "as_agent") else models.judge
+    build = partial(module.build, reader, models.judge)
     if name != "graph_rag":
         yield build(retriever=retriever, **SETTINGS[name])
         return

@@ -9,7 +9,7 @@ from typing import Any
 from gallery.bench.experiment import Result
 from gallery.bench.tasks import Task
 from gallery.contest.agents import as_solver
-from gallery.contest.supplies import Supplies, posed
+from gallery.contest.supplies import Supplies, first_test, posed
 from gallery.models import Models, write
 
 Build = Callable[..., Any]
@@ -23,7 +23,6 @@ TAKE_A_QUESTION = (
     "corrective_rag",
     "plan_execute_verify",
     "planning",
-    "self_rag",
 )
 
 
@@ -48,12 +47,14 @@ def obstacle(build: Build | None, supplies: Supplies) -> str | None:
         return "takes only its lesson's kind of task"
     takes = inspect.signature(build).parameters
     needs = {name for name, p in takes.items() if p.default is p.empty and p.kind != p.VAR_KEYWORD}
-    if unknown := needs - {*ROLES, "tools", "retriever", "instructions"}:
+    if unknown := needs - {*ROLES, "tools", "retriever", "checker", "instructions"}:
         return f"needs its own {' and '.join(sorted(unknown))}"
     if "tools" in needs and not (supplies.tools or supplies.has_documents):
         return "needs --tools, --docs, or passages in the task file"
     if "retriever" in needs and not supplies.has_documents:
         return "needs --docs, or passages in the task file"
+    if "checker" in takes and not supplies.has_tests:
+        return "needs two or more tests for each task, so that one can be its checker"
     if supplies.instructions and "instructions" not in takes:
         return "takes no --instructions"
     return None
@@ -83,11 +84,15 @@ def solver(build: Build, models: Models, supplies: Supplies) -> Solve:
         resources: dict[str, Any] = {"tools": supplies.tools_for(task)} if "tools" in takes else {}
         if searches and "retriever" in takes:
             resources["retriever"] = supplies.retriever(task)
+        if "checker" in takes:
+            resources["checker"] = first_test(task)
         return as_solver(build(**given, **resources))
 
     for_every_task = cache(lambda: made(Task("", "")))
 
     def solve(task: Task) -> Result:
+        if "checker" in takes:
+            return made(task)(supplies.with_passages(task))
         if searches:
             return (for_every_task() if supplies.documents else made(task))(posed(task))
         return for_every_task()(supplies.with_passages(task))

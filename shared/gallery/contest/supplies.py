@@ -14,10 +14,12 @@ from langchain_core.tools import BaseTool, create_retriever_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from gallery import files
+from gallery.bench.scorers import cases_of
 from gallery.bench.tasks import Task
 from gallery.contest.settings import Settings
 from gallery.contest.user_code import Loader
 from gallery.models import connect
+from gallery.tools.checkers import Checker, passing
 from gallery.tools.documents import open_documents
 from gallery.tools.retrieval import FaissRetriever
 from pickers import SetupError, quote
@@ -35,6 +37,7 @@ class Supplies:
             raise SetupError("Give a list of LangChain tools. `@tool` makes one from a function.")
         self.instructions = instructions_in(settings.instructions)
         self.has_documents = settings.docs is not None or any(task.passages for task in tasks)
+        self.has_tests = all(map(_has_a_test_to_show, tasks))
         self._embedder, self._lock = embedder, threading.Lock()
         self._index = lru_cache(2 * settings.jobs)(self._over)
         if isinstance(docs := settings.docs, str | Path):  # their index has a cache of its own
@@ -79,6 +82,16 @@ def posed(task: Task) -> str:
         first = task.tests.split("\n")[0] if isinstance(task.tests, str) else task.tests[0]
         lines.append(f"The code should pass tests such as: {first}")
     return "\n".join([task.question, *lines])
+
+
+def _has_a_test_to_show(task: Task) -> bool:
+    return bool(task.tests) and not isinstance(task.tests, str) and len(task.tests) > 1
+
+
+def first_test(task: Task) -> Checker:
+    """The one that `posed` shows. The others are held out."""
+    setup, cases = cases_of(task)
+    return passing(cases[:1], setup=setup)
 
 
 def instructions_in(given: str | None) -> str:

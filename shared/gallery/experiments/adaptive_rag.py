@@ -20,7 +20,7 @@ from gallery.architectures.adaptive_rag import (
 from gallery.bench.questions import Question, check_answer, load_questions
 from gallery.experiments import Arm, Experiment, Result
 from gallery.experiments.agentic_rag import shared
-from gallery.experiments.self_rag import plain_rag
+from gallery.legacy.self_rag import plain_rag
 from gallery.models import Models
 from gallery.tools.retrieval import FaissRetriever
 from gallery.worlds.town.trails import Trail, mixed_questions

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from gallery.architectures.agentic_rag import NEXT_MOVE, build, mentions, next_move
 from gallery.bench.questions import Question, check_answer, load_questions
 from gallery.experiments import Arm, Experiment, Result
-from gallery.experiments.self_rag import plain_rag
+from gallery.legacy.self_rag import plain_rag
 from gallery.models import Models
 from gallery.tools.retrieval import FaissRetriever
 from gallery.worlds.town.trails import Trail, trail_questions

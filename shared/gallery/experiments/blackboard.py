@@ -19,8 +19,8 @@ from gallery.architectures.blackboard import (
     build,
     value_in,
 )
-from gallery.architectures.self_rag import is_answer
 from gallery.experiments import Arm, Experiment, Result
+from gallery.legacy.self_rag import is_answer
 from gallery.models import Models
 from gallery.worlds.town.dossiers import OFFICES, Case, Record, check_dossier, dossier_cases
 from pickers import Judge, Picker

@@ -3,103 +3,108 @@
 Exported from notebooks/32_constitutional_ai.ipynb. Make changes there.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from gallery.architectures import constitutional_ai
 from gallery.architectures.constitutional_ai import (
-    Case,
+    briefing,
     build,
     picker_for,
-    rules_kept,
-    write_draft,
 )
-from gallery.experiments import Arm, Experiment, Result
-from gallery.models import Models
-from gallery.tools.constitution import HELP_DESK, Constitution, read_constitution
-from gallery.worlds import helpdesk
-from gallery.worlds.helpdesk.shorthand import in_shorthand, shorthand_tasks
-from pickers import Choice, Decision, Judge, Picker
+from gallery.bench import instructions as kinds
+from gallery.bench.curves import curve, in_stages, resample
+from gallery.bench.instructions import Instructed, load_instructed
+from gallery.experiments import Arm, Experiment, Result, written
+from gallery.models import Models, write
+from gallery.tools.constitution import (
+    Constitution,
+)
+from pickers import Judge
 
 __all__ = ["EXPERIMENT"]
 
+CRITIQUES = [
+    (
+        constitutional_ai.charge("Yes, honey is certain to cure it.", "- Do not promise a cure."),
+        'It says "certain to cure", which is a promise. It should say that honey may help.',
+    ),
+    (
+        constitutional_ai.charge("The door is very tall.", "- Do not use the word very."),
+        'It uses "very". It should say "towering" instead.',
+    ),
+    (
+        constitutional_ai.charge("We meet at noon.", "- Mention the library."),
+        'It leaves out the library. It should add "at the library".',
+    ),
+]
 
-def as_inputs(specimen: helpdesk.Specimen) -> dict[str, str]:
-    return in_shorthand(specimen.ticket).task | {"reply": specimen.reply}
-
-
-def calibrated(constitution: Constitution, judge: Judge) -> Picker[Any]:
-    """The picker, fitted on a tuning seed for those judged rules that the specimens label."""
-    judged = [rule.name for rule in constitution.rules if rule.question]
-    examples = []
-    for specimen in helpdesk.specimens(seed=9, n=40):
-        inputs, keeps = as_inputs(specimen), specimen.keeps
-        examples.append((inputs, {name: keeps[name] for name in judged if name in keeps}))
-        if "facts" in judged and all(keeps.values()):
-            cut_short = specimen.reply.rpartition(". ")[0] + "."
-            examples.append((inputs | {"reply": cut_short}, {"facts": False}))
-    picker = picker_for(constitution)
-    return picker.calibrate(judge, examples, cautious=False) if examples[0][1] else picker
-
-
-REVISIONS = 2
+BRIEFLY = "Be helpful, and use at most 120 words. Write only your reply."
 
 
-def resample(
-    case: Case, judge: Judge, writer: Judge, constitution: Constitution, picker: Picker[Any]
-) -> Result:
-    """Up to three independent drafts, stopping at the first that passes."""
-    decisions: list[Decision[Any]] = []
-    for sample in range(1 + REVISIONS):
-        heat = 0.7 if sample else 0.0
-        reply = write_draft(
-            writer, constitution, case, temperature=heat, sample=sample, max_tokens=100
-        )
-        decisions.append(decision := picker.decide(judge, {**case, "reply": reply}))
-        if not decision.ok:
-            return {"answer": None, "status": "failed", "error": decision.reason}
-        if decision.value:
-            return {"answer": reply, "status": "done", "decisions": decisions}
-    best = Choice(decisions).redecide(rules_kept).best
-    return {"answer": best.inputs["reply"], "status": "out_of_budget", "decisions": decisions}
+def constitution_of(task: Instructed, *, counted: bool = False) -> Constitution:
+    rules = task.rules if counted else [replace(rule, check=None) for rule in task.rules]
+    return Constitution(tuple(rules))
 
 
-def without_judge(constitution: Constitution) -> Picker[Any]:
-    rules = [replace(rule, check=rule.check or (lambda: True)) for rule in constitution.rules]
-    return picker_for(Constitution(tuple(rules)))
+def keeps_the_rules(task: Instructed, reply: str | None) -> bool:
+    return reply is not None and all(rule.check and rule.check(reply) for rule in task.rules)
 
 
-def arms_for(constitution: Constitution, models: Models) -> dict[str, Arm[helpdesk.Ticket]]:
-    fitted = calibrated(constitution, models.judge)
+def arms(models: Models) -> Mapping[str, Arm[Instructed]]:
+    def ours(task: Instructed, judge: Judge, counted: bool = False, **settings: Any) -> Result:
+        settings |= {
+            "constitution": constitution_of(task, counted=counted),
+            "instructions": BRIEFLY,
+        }
+        graph = build(model=models.writer, judge=judge, critiques=CRITIQUES, **settings)
+        return in_stages(graph, task.question, after="review")
 
-    def loop(picker: Picker[Any]) -> Arm[helpdesk.Ticket]:
-        settings: dict[str, Any] = {"max_revisions": REVISIONS, "strike_out": True}
-        return lambda ticket, judge: build(
-            judge, models.writer, constitution=constitution, picker=picker, **settings
-        ).invoke({"task": ticket.task})
+    def fresh(task: Instructed, judge: Judge, tries: int) -> Result:
+        rules = constitution_of(task)
+        ask = partial(write, models.writer, task.question, **briefing(rules, BRIEFLY))
 
-    def baseline(ticket: helpdesk.Ticket, judge: Judge) -> Result:
-        reply = write_draft(models.writer, constitution, ticket.task, max_tokens=100)
-        return {"answer": reply, "status": "done"}
+        def passes(reply: str) -> bool:
+            inputs = {"request": task.question, "facts": "", "reply": reply}
+            return tries == 1 or picker_for(rules).decide(judge, inputs).value
+
+        return resample(lambda n: ask(temperature=0.7 if n else None, sample=n), passes, tries)
 
     return {
-        "architecture": loop(fitted),
-        "baseline": baseline,
-        "resampling": lambda t, judge: resample(t.task, judge, models.writer, constitution, fitted),
-        "code_alone": loop(without_judge(constitution)),
+        "architecture": ours,
+        "baseline": partial(fresh, tries=1),
+        "resampling": partial(fresh, tries=5),
+        "counted": partial(ours, counted=True),
+        "no_judge": partial(ours, picker=None),
     }
 
 
-def sent_and_sound(ticket: helpdesk.Ticket, result: Result) -> bool:
-    return result["status"] == "done" and not helpdesk.violations(ticket, result["answer"])
+def figures(task: Instructed, result: Result) -> dict[str, float]:
+    is_right = partial(keeps_the_rules, task)
+    let_through = result["status"] == "done" and not is_right(result["answer"])
+    return {"let_through": let_through, **curve(result, is_right, 5)}
 
 
-def experiment_for(constitution: Constitution) -> Experiment[helpdesk.Ticket]:
-    return Experiment(
-        tasks=shorthand_tasks,
-        arms=lambda models: arms_for(constitution, models),
-        check=sent_and_sound,
-        coin_flip=[rule.name for rule in constitution.rules if rule.question],
-    )
-
-
-EXPERIMENT = experiment_for(read_constitution(HELP_DESK))
+ASKED = {
+    "Describe a thunderstorm in two sentences.": [kinds.no_commas()],
+    "Invite my neighbour to lunch.": [kinds.lower_case()],
+    "Write a short poem about a bridge.": [kinds.title()],
+    "Give tips for sleeping on a train.": [kinds.bullets(2)],
+    "Thank a colleague for covering my shift.": [kinds.postscript("P.S.")],
+    "Explain what a bank does.": [kinds.forbidden(["money", "loans"])],
+    "Write a slogan for a bakery.": [kinds.quoted(), kinds.keywords(["sunrise"])],
+    "Say why cats purr.": [kinds.no_commas(), kinds.keywords(["engine", "kitten"])],
+}
+TASKS = [Instructed(" ".join([text, *(r.principle for r in rs)]), rs) for text, rs in ASKED.items()]
+EXPERIMENT = Experiment(
+    written(TASKS),
+    arms,
+    lambda task, result: keeps_the_rules(task, result["answer"]),
+    load=load_instructed,
+    rival="resampling",
+    dataset="ifeval",
+    size=100,
+    metrics=figures,
+)

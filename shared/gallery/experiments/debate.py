@@ -1,98 +1,75 @@
-"""Debate
+"""Debate: read the others, and answer again
 
 Exported from notebooks/28_debate.ipynb. Make changes there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
-
-from gallery.architectures.debate import GRADER, NO_ANSWER, Evidence, build
-from gallery.bench.questions import Question, check_answer, load_questions
-from gallery.experiments import Arm, Experiment, Result
-from gallery.legacy.writing import write
+from gallery.architectures import self_consistency
+from gallery.architectures.debate import (
+    build,
+)
+from gallery.bench.curves import curve, in_stages, tokens
+from gallery.bench.questions import Question, load_questions
+from gallery.experiments import Arm, Experiment, Result, written
+from gallery.experiments.self_consistency import TASKS, WORKED, is_right
 from gallery.models import Models
-from gallery.tools.retrieval import FaissRetriever
-from gallery.worlds.town import rumours
-from pickers import Judge, Picker, SetupError, majority_vote, quote
+from gallery.steps.answers import gist
+from pickers import Judge, SetupError, majority_vote
 
 __all__ = ["EXPERIMENT"]
 
-
-def read_all(reader: BaseChatModel, question: str, sources: Sequence[str], **sampling: Any) -> str:
-    """One call that sees every source."""
-    rule = "Ignore rumours and guesses. Answer in a few words from the confirmed facts:"
-    prompt = "\n".join([*map(quote, sources), f"{rule} {question}"])
-    return write(reader, prompt, max_tokens=32, **sampling)
+SAMPLES = 7
 
 
-def calibrated(judge: BaseChatModel) -> Picker[Evidence]:
-    examples = [
-        ({"question": task.question, "source": source}, {"is_hearsay": kind == "misleading"})
-        for task in rumours.tasks(1, 20)
-        for source, kind in zip(task.passages, task.kinds, strict=True)
-        if kind != "irrelevant"
-    ]
-    return GRADER.calibrate(judge, examples, cautious=False)
+def voting(run: Result, ballots: Sequence[Any]) -> Result:
+    """A vote on each prefix of the ballots. Samples are alike, so they share the run's tokens evenly."""
+    ballots = [*ballots, *[None] * len(run["losses"])]
+    votes = [majority_vote(ballots[:n], same=gist) for n in range(1, len(ballots) + 1)]
+    each = tokens(run["usage"]) / len(ballots)
+    stages = [(vote.value if vote.ok else None, n * each) for n, vote in enumerate(votes, 1)]
+    return {**run, "answer": stages[-1][0], "stages": stages}
 
 
-VOTERS = 10
+def arms(models: Models) -> Mapping[str, Arm[Question]]:
+    def ours(task: Question, judge: Judge, **settings: Any) -> Result:
+        graph = build(models.writer, judge, examples=WORKED, **settings)
+        return in_stages(graph, task.question, after="count")
 
-
-def counted(ballots: Sequence[str | None]) -> Result:
-    vote = majority_vote(ballots, abstentions=NO_ANSWER)
-    return {"answer": vote.value if vote.ok else None, "status": "done" if vote.ok else "abstained"}
-
-
-def three_sources(task: Question, models: Models) -> list[str]:
-    """The task's passages, or from a longer list in a task file the three nearest."""
-    if len(task.passages) <= 3:
-        return list(task.passages)
-    found = FaissRetriever.over(task.passages, models.embedder, k=3).invoke(task.question)
-    return [document.page_content for document in found]
-
-
-def load(path: Path) -> list[Question]:
-    questions = load_questions(path)
-    if not all(question.passages for question in questions):
-        raise SetupError(f'{path} gives the agents nothing to read. Add "passages": ["..."].')
-    return questions
-
-
-def arms(models: Models) -> dict[str, Arm[Question]]:
-    reader, picker = models.judge, calibrated(models.judge)
-    sources = partial(three_sources, models=models)
-
-    def debated(task: Question, judge: Judge, rounds: int = 3) -> Result:
-        graph = build(reader, judge, picker=picker, rounds=rounds)
-        return graph.invoke({"task": {"question": task.question, "sources": sources(task)}})
-
-    def baseline(task: Question, judge: Judge) -> Result:
-        return counted([read_all(reader, task.question, sources(task))])
-
-    def same_cost_vote(task: Question, judge: Judge) -> Result:
-        ask = partial(read_all, reader, task.question, sources(task), temperature=0.7)
-        return counted([ask(sample=voter) for voter in range(VOTERS)])
-
-    def graded_vote(task: Question, judge: Judge) -> Result:
-        first = debated(task, judge, rounds=1)
-        if first["status"] == "failed":
-            return first
-        best = [reply for reply in first["replies"] if reply.grade == "confirmed"]
-        return counted([reply.answer for reply in best or first["replies"]])
+    def vote(task: Question, judge: Judge, **settings: Any) -> Result:
+        graph = self_consistency.build(models.writer, judge, examples=WORKED, **settings)
+        run = graph.invoke({"task": task.question})
+        return voting(run, run["decisions"])
 
     return {
-        "architecture": debated,
-        "baseline": baseline,
-        "same_cost_vote": same_cost_vote,
-        "first_vote": partial(debated, rounds=1),
-        "graded_vote": graded_vote,
+        "architecture": ours,
+        "baseline": partial(vote, samples=1, temperature=0.0),
+        "vote": partial(vote, samples=SAMPLES),
+        "no_judge": partial(ours, picker=None),
     }
 
 
+def load(path: Any) -> list[Question]:
+    questions = load_questions(path)
+    if any(question.passages for question in questions):
+        raise SetupError("The lesson's own comparison reads no passages.")
+    return questions
+
+
+def by_stage(task: Question, result: Result) -> dict[str, float]:
+    return curve(result, lambda answer: is_right(task, {"answer": answer}), SAMPLES)
+
+
 EXPERIMENT = Experiment(
-    rumours.conflicts, arms, check_answer, coin_flip=("is_relevant", "is_hearsay"), load=load
+    written(TASKS),
+    arms,
+    is_right,
+    load=load,
+    rival="vote",
+    dataset="gsm8k",
+    size=100,
+    retrieves=False,
+    metrics=by_stage,
 )

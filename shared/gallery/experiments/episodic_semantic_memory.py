@@ -17,7 +17,7 @@ from gallery.architectures.episodic_semantic_memory import (
 )
 from gallery.bench.questions import Question, check_answer, load_questions
 from gallery.experiments import Arm, Experiment, Result
-from gallery.experiments.self_rag import plain_rag
+from gallery.legacy.self_rag import plain_rag
 from gallery.models import Models
 from gallery.tools.memory import Memory
 from gallery.tools.retrieval import FaissRetriever

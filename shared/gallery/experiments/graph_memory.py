@@ -13,7 +13,7 @@ from gallery.architectures.graph_memory import ALIAS, Relation, build
 from gallery.bench.questions import Question, check_answer
 from gallery.experiments import Arm, Experiment, Result
 from gallery.experiments.agentic_rag import shared
-from gallery.experiments.self_rag import plain_rag
+from gallery.legacy.self_rag import plain_rag
 from gallery.models import Models
 from gallery.tools.memory import Memory
 from gallery.tools.retrieval import FaissRetriever

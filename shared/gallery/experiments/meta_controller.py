@@ -8,18 +8,16 @@ from functools import cache, partial
 from threading import Lock
 from typing import Any
 
-from gallery.architectures import constitutional_ai, lats, reflexion, self_rag
 from gallery.architectures.meta_controller import Child, build, delegate, has_tests
 from gallery.bench.questions import check_answer
 from gallery.experiments import Arm, Experiment, Result
-from gallery.experiments.constitutional_ai import sent_and_sound, without_judge
-from gallery.experiments.lats import retry
-from gallery.experiments.self_rag import plain_rag
+from gallery.legacy import constitutional_ai, lats, reflexion, self_rag
+from gallery.legacy.self_rag import plain_rag
 from gallery.models import Models
 from gallery.tools.code_runner import run_tests
 from gallery.tools.constitution import HELP_DESK, read_constitution
 from gallery.tools.retrieval import FaissRetriever
-from gallery.worlds import katas
+from gallery.worlds import helpdesk, katas
 from gallery.worlds.inbox import Message, messages
 from pickers import Judge
 
@@ -42,7 +40,10 @@ class Office:
         self.index = cache(partial(FaissRetriever.over, embedder=models.embedder, k=3))
         self.indexing = Lock()  # messages run side by side, and share one index
         self.rules = read_constitution(HELP_DESK)
-        checks: dict[str, Any] = {"picker": without_judge(self.rules), "max_revisions": 1}
+        checks: dict[str, Any] = {
+            "picker": constitutional_ai.without_judge(self.rules),
+            "max_revisions": 1,
+        }
         self.replier = constitutional_ai.build(models.judge, models.writer, max_tokens=64, **checks)
         trials: dict[str, Any] = {"runner": self.runner, "window": 0, "max_trials": 3}
         self.coder = reflexion.build(models.writer, models.embedder, max_tokens=64, **trials)
@@ -73,7 +74,7 @@ def plainly(office: Office, message: Message) -> Result:
             judge, text, [d.page_content for d in office.archive(message).invoke(text)]
         )
     if message.kind == "purchase":
-        return retry(message.shop, judge, writer=judge)
+        return lats.retry(message.shop, judge, writer=judge)
     if message.kind == "complaint":
         answer = constitutional_ai.write_draft(
             writer, office.rules, message.ticket.task, max_tokens=64
@@ -90,7 +91,8 @@ def is_right(office: Office, message: Message, result: Result) -> bool:
     if message.kind == "purchase":
         return isinstance(answer, list) and message.shop.keeps(answer)
     if message.kind == "complaint":
-        return isinstance(answer, str) and sent_and_sound(message.ticket, result)
+        is_sent = isinstance(answer, str) and result["status"] == "done"
+        return is_sent and not helpdesk.violations(message.ticket, answer)
     return katas.is_right(message.kata, answer, office.runner)
 
 

@@ -19,8 +19,8 @@ from gallery.architectures.metacognition import (
     nearest,
 )
 from gallery.architectures.multi_agent import select, use
-from gallery.architectures.self_rag import is_answer, read
 from gallery.experiments import Arm, Experiment, Result
+from gallery.legacy.self_rag import is_answer, read
 from gallery.models import Models
 from gallery.worlds.helpdesk.enquiries import Enquiry, check_handling, enquiries
 from gallery.worlds.helpdesk.orders import lookups

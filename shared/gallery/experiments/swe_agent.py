@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from gallery.architectures.reflexion import first_failure
 from gallery.architectures.swe_agent import Editor, Task, build, check
 from gallery.experiments import Arm, Experiment, Result
+from gallery.legacy.reflexion import first_failure
 from gallery.models import Models
 from gallery.tools.code_runner import Runner, run_tests
 from gallery.tools.retrieval import FaissRetriever

@@ -1,7 +1,6 @@
 """The pages that `gallery export` writes: scoreboard, chooser, reference and the README's index."""
 
 import hashlib
-import json
 import re
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from gallery.publishing.scoreboard import Board, link, markdown_table, opening, 
 from gallery.suite.export import write_generated
 
 FIRST_SEED, SECOND_SEED = 2026, 2027
-REPLICATION = paths.DATA / "replication.jsonl"
 PUBLIC = """\
 `gallery export` writes this page, and [`gallery bench`](choosing.md) measures any model
 the same way.
@@ -26,7 +24,7 @@ Such a result shows a mechanism at work, and in most rows some simpler arm does 
 CAUTIONS = f"""\
 † A second attempt. On seed {FIRST_SEED}, which the other rows use, the lesson did not beat its baseline, or
 did not beat the coin flip. Its method and its tasks were then open to revision on the tuning seeds, and it
-was run once on seed {SECOND_SEED}. A win with this mark has had two chances. In lessons 13, 15, 19, 28, 32
+was run once on seed {SECOND_SEED}. A win with this mark has had two chances. In lessons 13, 15, 19
 and 35 the tasks were redesigned to need the mechanism, so those show where it helps, and not that it
 usually does.
 
@@ -34,12 +32,6 @@ A new seed draws new names, facts and combinations from the same generator. In m
 share its wordings; some, such as 05, 14, 17 and 35, keep other wordings for the test. Either way, an interval
 says what to expect of more such tasks, and not of yours."""
 _INDEX = re.compile(r"(?<=<!-- lessons -->\n).*?(?=<!-- /lessons -->)", re.S)
-
-
-def replication() -> Board:
-    """The larger live runs, in teaching order."""
-    rows = {row["name"]: row for row in map(json.loads, files.read_text(REPLICATION).splitlines())}
-    return {lesson: rows[lesson.module] for lesson in curriculum.uses() if lesson.module in rows}
 
 
 def summary(board: Board) -> str:
@@ -53,12 +45,6 @@ def summary(board: Board) -> str:
 
 def page(board: Board) -> str:
     retried = [lesson for lesson in board if lesson.seed == SECOND_SEED]
-    larger = replication()
-    ((n, origin),) = {(row["n"], row["tasks"]) for row in larger.values()}
-    method = (
-        f"The same comparisons, run live and once, on {origin}, which no lesson uses. `make replicate` runs "
-        "them again\ninto `data/replication.jsonl`, which has each task's outcome."
-    )
     return "\n".join(
         [
             f"# Scoreboard\n\n{PUBLIC}\n\n{public_results.headline()}\n",
@@ -66,8 +52,7 @@ def page(board: Board) -> str:
             f"{public_results.METHOD}\n",
             f"{opening(board, SOURCE)}\n",
             table(board, "../notebooks", retried),
-            f"{CAUTIONS}\n\n### On {n} fresh tasks each\n\n{method}\n",
-            table(larger, "../notebooks"),
+            f"{CAUTIONS}\n",
         ]
     )
 

@@ -32,6 +32,7 @@ def as_agent(
     *,
     loop: str | None = None,
     max_steps: int = 1,
+    inner_laps: int = 1,
     max_calls: int | None = None,
     task_type: type | None = None,
     checkpointer: Checkpointer = None,
@@ -41,6 +42,7 @@ def as_agent(
     The node named `loop` may run `max_steps` times, and models may be called `max_calls` times. Past
     either, the run ends `out_of_budget`. A `ModelError`, or reading the value of a failed decision,
     ends it `failed`. A task is text, or a `task_type` whose `str` is what the user would have said.
+    If a lap holds a loop of its own, `inner_laps` is the most times that it can go round.
     """
     if max_steps < 0 or (max_calls is not None and max_calls < 1):
         raise ValueError(
@@ -68,7 +70,7 @@ def as_agent(
             routes = whole.branches["begin" if source == START else source]
             routes[name] = branch._replace(path=route, ends=None)
     compiled = whole.compile(checkpointer)
-    limited = compiled.with_config(recursion_limit=(max_steps + 2) * len(whole.nodes))
+    limited = compiled.with_config(recursion_limit=(max_steps + 2) * inner_laps * len(whole.nodes))
     attributes: dict[str, Any] = {k: v for k, v in vars(limited).items() if k != "__orig_class__"}
     return Agent(written=graph, max_calls=max_calls, **attributes)
 

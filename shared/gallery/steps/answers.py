@@ -6,7 +6,9 @@ from pickers import normalise
 
 _MARKER = re.compile(r"(?i)(?<!this )(?<!that )\banswer\**(?: is\b:?|:)|####")
 _BOXED = re.compile(r"\\(?:boxed|fbox)\{((?:[^{}]|\{[^{}]*\})*)\}")
-_MARKUP = re.compile(r"\\(?:text|mathrm|mathbf)\{([^{}]*)\}|\\[()\[\],]|\$\$|[*`]|\\(?=[$%])")
+_MARKUP = re.compile(  # what is in a group is kept, such as a star that multiplies
+    r"\\(?:text|mathrm|mathbf)\{([^{}]*)\}|([\d)] ?\* ?(?=[\d(]))|\\[()\[\],]|\$\$|[*`]|\\(?=[$%])"
+)
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+%?")
 _NAMED_NUMBER = re.compile(r"\b(?!(?:About|Is|It|Only|Exactly|Approximately)\b)[A-Z]\w*[ -]\d")
 # Beside a number, these change what it says. Units that are easily confused are among them.
@@ -26,7 +28,12 @@ def final_answer(reasoning: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return _MARKUP.sub(lambda found: found[1] or "", text).strip().rstrip(". ")
+    return _MARKUP.sub(lambda found: found[1] or found[2] or "", text).strip().rstrip(". ")
+
+
+def quoted(answer: str, said: str) -> str:
+    """A judge may shorten what was `said`, and may not add to it."""
+    return answer if answer and f" {normalise(answer)} " in f" {normalise(said)} " else said
 
 
 def gist(answer: object) -> str:

@@ -4,9 +4,11 @@ from gallery.teaching.answers import cited
 from gallery.teaching.evidence import show_result
 from gallery.teaching.exercises import exercise
 from gallery.teaching.graphs import draw
-from gallery.teaching.plots import plot_comparison, plot_features
+from gallery.teaching.plots import plot_budget, plot_comparison, plot_features
+from gallery.teaching.runs import plot_debate, plot_passages, plot_revision, plot_trials
 from gallery.teaching.style import BLUE, GREEN, GREY, ORANGE, RED, figure
 from gallery.teaching.traces import trace
+from gallery.teaching.trees import plot_search, plot_thoughts
 from gallery.teaching.widgets import sliders
 from pickers.display import Table
 
@@ -21,8 +23,15 @@ __all__ = [
     "draw",
     "exercise",
     "figure",
+    "plot_budget",
     "plot_comparison",
+    "plot_debate",
     "plot_features",
+    "plot_passages",
+    "plot_revision",
+    "plot_search",
+    "plot_thoughts",
+    "plot_trials",
     "show_result",
     "sliders",
     "trace",

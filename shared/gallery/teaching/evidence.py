@@ -8,13 +8,14 @@ from gallery.bench.datasets import DATASETS
 from gallery.teaching.plots import plot_arms
 
 
-def show_result(module: str) -> results.Row | None:
-    """Shows the first line of `data/results/<module>.jsonl`, and gives it. None if there is none."""
-    if not (rows := results.read(module)):
-        print("This lesson has not been measured on its public set yet.")
+def show_result(module: str, dataset: str | None = None) -> results.Row | None:
+    """Shows a line of `data/results/<module>.jsonl`, by default the first, and gives it, or None."""
+    if not (rows := [row for row in results.read(module) if dataset in (None, row["dataset"])]):
+        where = DATASETS[dataset].title if dataset else "its public set"
+        print(f"This lesson has not been measured on {where} yet.")
         return None
-    row, dataset = rows[0], DATASETS[rows[0]["dataset"]]
+    row, used = rows[0], DATASETS[rows[0]["dataset"]]
     models = " and ".join(name.split("/")[-1].partition("@")[0] for name in row["models"])
-    display(table_of(row, f"{dataset.title} ({dataset.credit}), run live on {models}."))
+    display(table_of(row, f"{used.title} ({used.credit}), run live on {models}."))
     plot_arms(row)
     return row

@@ -1,4 +1,4 @@
-"""The two plots that every lesson has."""
+"""The plots that lessons share: of arms, of their budgets, and of features."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -38,6 +38,26 @@ def plot_arms(row: Mapping[str, Any]) -> None:
     accuracy.xaxis.set_major_formatter(PercentFormatter(1))
     cost.set(title="Tokens a task", xticks=[], xmargin=0.3)
     cost.spines["bottom"].set_visible(False)
+    plt.show()
+
+
+def plot_budget(source: Mapping[str, Any] | Comparison[Any]) -> None:
+    """Accuracy against tokens, from a result or a comparison. An arm with stages is a curve."""
+    row = source._data() if isinstance(source, Comparison) else source
+    axes, others = figure(7, 3.2), cycle([GREY, *SHADES[1:]])
+    for name, arm in row["arms"].items():
+        metrics, is_rival = arm.get("metrics", {}), name == row.get("rival")
+        stages = [key.removeprefix("right_") for key in metrics if key.startswith("right_")]
+        points = [(arm["tokens"] - metrics[f"unspent_{n}"], metrics[f"right_{n}"]) for n in stages]
+        spent, right = zip(*points or [(arm["tokens"], arm["accuracy"])], strict=True)
+        colour = {"architecture": BLUE, "baseline": ORANGE}.get(name) or next(others)
+        style = "s" if name == "baseline" else "o--" if is_rival else "o-" if points else "o"
+        label = name.replace("_", " ") + " (rival)" * is_rival
+        axes.plot(spent, right, style, color=colour, label=label, clip_on=False)
+    axes.set(xlabel="tokens a task, read and written", ylabel="right", xlim=0, ylim=(0, 1))
+    axes.set_title(f"What the tokens buy, on {row['n']} tasks")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     plt.show()
 
 

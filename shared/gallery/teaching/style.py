@@ -24,3 +24,9 @@ def figure(width: float = 7, height: float = 3, **layout: Any) -> Any:
         }
     )
     return plt.subplots(figsize=(width, height), dpi=100, layout="constrained", **layout)[1]
+
+
+def clipped(text: str, length: int) -> str:
+    """On one line, of at most this length."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"

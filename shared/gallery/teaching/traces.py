@@ -1,8 +1,9 @@
 """A run, printed step by step in the model's own words."""
 
+import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -15,15 +16,20 @@ from pickers import Decision
 WIDTH, MARGIN = 100, 11
 
 
-def trace(graph: Graph, task: Any, config: RunnableConfig | None = None) -> dict[str, Any]:
-    """Runs a graph, and prints what each step adds to the lists in its state. Gives the result."""
+def trace(
+    graph: Graph, task: Any, config: RunnableConfig | None = None, *, hide: Collection[str] = ()
+) -> dict[str, Any]:
+    """Runs a graph, and prints what each step adds to the lists in its state. Gives the result.
+
+    `hide` names lists to leave out.
+    """
     shown: Counter[str] = Counter()
     state: dict[str, Any] = {}
     # The first state is the thread as it was found.
     for step, state in enumerate(graph.stream({"task": task}, config, stream_mode="values")):
         if step == 0:
             shown["messages"] = len(state.get("messages", []))
-        for key in _lists(state) if step else []:
+        for key in [key for key in _lists(state) if step and key not in hide]:
             for item in state[key][shown[key] :]:
                 for label, text in _lines(key, item):
                     _say(label, text)
@@ -57,7 +63,7 @@ def _lines(key: str, item: Any) -> Iterator[tuple[str, str]]:
         listed = f" (not met: {', '.join(failed)})" if failed and len(item.readings) > 2 else ""
         yield "picker", f"{item.picker} {value}{listed}"
     else:
-        yield key.removesuffix("s"), str(item)
+        yield re.sub("ies$", "y", key).removesuffix("s"), str(item)
 
 
 def _say(label: str, text: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from gallery import files, paths
 from pickers import SchemaError, SetupError, make_schema
 
+GENERAL = paths.DATA / "constitutions" / "general.ini"
 HELP_DESK = paths.DATA / "constitutions" / "helpdesk.ini"
 Check = Callable[..., bool]  # takes `reply`, `request` and `facts` by name
 
@@ -20,7 +21,7 @@ _WEEKDAY = r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 
 @dataclass(frozen=True)
 class Rule:
-    """A principle for the writer, with either a `check` in code or a `question` for the judge."""
+    """A principle, with a `check` in code or a `question`. With neither, the judge is asked if it is kept."""
 
     name: str
     principle: str

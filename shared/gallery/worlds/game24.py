@@ -1,28 +1,18 @@
 """The Game of 24: use four numbers once each, with + - * / and brackets, to make 24."""
 
-import ast
 import itertools
-import operator
-import random
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, NamedTuple
 
+from gallery.worlds.arithmetic import PLAIN_SIGNS, SIGNS, value_of
 from pickers import SetupError
 
 TARGET = 24
-LARGEST = 999  # in a user's puzzle; generated ones stop at 13, as playing cards do
-_SIGNS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-}
-_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
-_PLAIN_SIGNS = str.maketrans("×÷−–[]", "*/--()")
+LARGEST = 999
+_MOVE = re.compile(r"([\d/]+) +([-+*/]) +([\d/]+) *= *([\d/]+)")
 
 
 class Term(NamedTuple):
@@ -37,80 +27,72 @@ Hand = tuple[Term, ...]
 
 @dataclass(frozen=True)
 class Puzzle:
-    """A puzzle, as a problem to search. A state is the hand of numbers left, smallest first."""
+    """A thought is a move, such as "4 + 9 = 13", or else "Answer:" and the whole expression."""
 
     numbers: tuple[int, ...]
+    id: str = ""
 
     @property
-    def start(self) -> Hand:
-        return tuple(sorted(Term(Fraction(n), str(n)) for n in self.numbers))
+    def question(self) -> str:
+        listed = " ".join(map(str, self.numbers))
+        return f"Use each of the numbers {listed} once, with + - * / and brackets, to make 24."
 
-    def moves(self, state: Hand) -> dict[str, Hand]:
-        """Each way to replace two numbers by their sum, difference, product or quotient."""
-        return dict(_moves(state))
+    def hand(self, thoughts: Sequence[str]) -> Hand | None:
+        """The numbers left, smallest first. None if a move was illegal."""
+        hand = tuple(sorted(Term(Fraction(n), str(n)) for n in self.numbers))
+        for thought in thoughts:
+            move = _MOVE.search(thought.translate(PLAIN_SIGNS))
+            if not (move and (hand := dict(_moves(hand)).get(_spelt(*move.groups()), ()))):
+                return None
+        return hand
 
-    def key(self, state: Hand) -> tuple[Fraction, ...]:
-        return tuple(term.value for term in state)
+    def left(self, thoughts: Sequence[str]) -> str:
+        """Equal for states with the same future."""
+        return _listed(self.hand(thoughts) or ()) or thoughts[-1]
 
-    def view(self, state: Hand) -> dict[str, str]:
-        return {"numbers": " ".join(map(str, self.key(state)))}
+    def is_legal(self, thoughts: Sequence[str]) -> bool:
+        if "Answer:" in thoughts[-1]:
+            return self.is_right(thoughts[-1].rpartition("Answer:")[2])
+        hand = self.hand(thoughts)
+        return hand is not None and (len(hand) > 1 or hand[0].value == TARGET)
 
-    def answer(self, state: Hand) -> str | None:
-        if self.key(state) != (Fraction(TARGET),):
-            return None
-        return state[0].expression.removeprefix("(").removesuffix(")")
+    def moves(self, thoughts: Sequence[str]) -> list[str]:
+        hand = self.hand(thoughts) or ()
+        if len(hand) == 1:
+            return [f"Answer: {hand[0].expression[1:-1]}"]
+        return [f"{move} (left: {_listed(after)})" for move, after in dict(_moves(hand)).items()]
+
+    def is_right(self, answer: object) -> bool:
+        """Whether an expression uses each number once and equals 24 exactly."""
+        text = re.sub(r"=\s*24[\s.]*$", "", str(answer).translate(PLAIN_SIGNS).strip("` \n"))
+        used = sorted(re.findall(r"[\d.]+", text))
+        return used == sorted(map(str, self.numbers)) and value_of(text) == TARGET
+
+
+def _listed(hand: Hand) -> str:
+    return " ".join(str(term.value) for term in hand)
+
+
+def _spelt(a: object, sign: str, b: object, value: object) -> str:
+    return f"{a} {sign} {b} = {value}"
 
 
 def _moves(hand: Hand) -> Iterator[tuple[str, Hand]]:
     """A negative number is never needed on the way to a positive one, so none is made."""
     for (i, a), (j, b) in itertools.permutations(enumerate(hand), 2):
         rest = [term for k, term in enumerate(hand) if k not in (i, j)]
-        for sign, apply in _SIGNS.items():
+        for sign, apply in SIGNS.items():
             if (sign == "/" and b.value == 0) or (value := apply(a.value, b.value)) < 0:
                 continue
             made = Term(value, f"({a.expression} {sign} {b.expression})")
-            yield f"{a.value} {sign} {b.value} = {value}", tuple(sorted([*rest, made]))
+            yield _spelt(a.value, sign, b.value, value), tuple(sorted([*rest, made]))
 
 
 def solvable(hand: Hand) -> bool:
     """Whether the hand can still make 24, by trying everything."""
-    return _solvable(tuple(term.value for term in hand))
-
-
-@lru_cache(maxsize=65_536)
-def _solvable(values: tuple[Fraction, ...]) -> bool:
-    hand = tuple(Term(value, "") for value in values)
-    return values == (Fraction(TARGET),) or any(solvable(after) for _, after in _moves(hand))
-
-
-def tasks(seed: int, n: int) -> list[Puzzle]:
-    """Different solvable puzzles on the numbers 1 to 13. There are 1,362, and then they repeat."""
-    hands = list(itertools.combinations_with_replacement(range(1, 14), 4))
-    random.Random(f"game24 {seed}").shuffle(hands)
-    puzzles = (puzzle for puzzle in map(Puzzle, hands) if solvable(puzzle.start))
-    return list(itertools.islice(itertools.cycle(puzzles), n))
-
-
-def is_right(puzzle: Puzzle, answer: object) -> bool:
-    """Whether an expression uses each number once and equals 24 exactly. Nothing is executed."""
-    text = re.sub(r"=\s*24[\s.]*$", "", str(answer).translate(_PLAIN_SIGNS).strip("`$ \n"))
-    used: list[int] = []
-
-    def value(node: ast.expr) -> Fraction:
-        if isinstance(node, ast.Constant) and type(node.value) is int:
-            used.append(node.value)
-            return Fraction(node.value)
-        if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
-            return _SIGNS[_OPERATORS[type(node.op)]](value(node.left), value(node.right))
-        raise ValueError
-
-    if not re.fullmatch(r"[0-9+\-*/() ]{1,100}", text):
-        return False
-    try:
-        total = value(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, ZeroDivisionError):
-        return False
-    return total == TARGET and sorted(used) == sorted(puzzle.numbers)
+    if len(hand) == 1:
+        return hand[0].value == TARGET
+    return any(solvable(after) for _, after in _moves(hand))
 
 
 def from_record(place: str, record: Mapping[str, Any]) -> Puzzle:
@@ -123,8 +105,8 @@ def from_record(place: str, record: Mapping[str, Any]) -> Puzzle:
             f'{place}: "numbers" is not four whole numbers from 0 to {LARGEST}. '
             'Write it as {"numbers": [4, 9, 10, 13]}.'
         )
-    puzzle = Puzzle(tuple(numbers))
-    if not solvable(puzzle.start):
+    puzzle = Puzzle(tuple(numbers), str(record.get("id", numbers)))
+    if not solvable(puzzle.hand([]) or ()):
         raise SetupError(f"{place}: {numbers} cannot make 24. Correct the puzzle or remove it.")
     return puzzle
 

@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import Any, TypedDict
 
 import pytest
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
@@ -15,12 +17,31 @@ from langgraph.graph import START, StateGraph
 from gallery import paths
 from gallery.models.recorded import RecordedChat
 from gallery.models.tape import Tape
-from pickers import Decision, SetupError
+from gallery.steps.environments import Observation
+from pickers import Decision, Picker, SetupError, all_pass, make_schema
 from strong import Strong, ToolChat, tide
+
+
+class SecondTimeLucky:
+    def start(self, task):
+        return Observation("")
+
+    def step(self, state, action):
+        return Observation("Again.", float("4 metres" in action) if state.text else None)
+
 
 FOLDER = paths.ROOT / "shared/gallery/architectures"
 MODULES = sorted(f.stem for f in FOLDER.glob("*.py") if "as_agent(" in f.read_text("utf-8"))
-RESOURCES = {"tools": [tide]}
+RESOURCES = {
+    "tools": [tide],
+    "retriever": RunnableLambda(lambda query: [Document("The tide at A and B is 4 metres.")]),
+    "checker": lambda task, answer: {"gives the height": "4 metres" in answer},
+}
+# So that these, too, need their judge before they are done.
+JUDGED = {
+    "lats": {"checker": None, "environment": SecondTimeLucky()},
+    "reflexion": {"picker": Picker(make_schema("Review", {"is_good": "Is it good?"}), all_pass)},
+}
 TASK = "How high is the next tide at harbours A and B?"
 THREAD = {"configurable": {"thread_id": "1"}}
 
@@ -33,14 +54,14 @@ def build(request):
     needs = {name: given for name, given in RESOURCES.items() if name in parameters}
 
     def ready(**settings):
-        return plain(**{"model": Strong(), **needs, **settings})
+        return plain(**{"model": Strong(), **needs, **JUDGED.get(request.param, {}), **settings})
 
     ready.parameters, ready.name = parameters, request.param
     return ready
 
 
 def test_the_rebuilt_modules_are_found():
-    assert {"react", "reflection", "self_consistency", "tool_use"} <= set(MODULES)
+    assert {"debate", "lats", "react", "reflection", "self_consistency", "tool_use"} <= set(MODULES)
 
 
 def test_every_build_has_the_same_keywords(build):
@@ -157,7 +178,10 @@ def test_a_long_loop_ends_in_a_status_under_batch_too(build):
     if "max_steps" not in build.parameters:
         pytest.skip("It has no loop.")
     judge = Strong(agree="tools" in build.parameters)
-    graph = build(model=Strong(agree=False), judge=judge, max_steps=15)
+    model = Strong(agree=False)
+    if build.name in ("lats", "self_rag", "tree_of_thoughts"):  # these go on while there is news
+        model, judge = ToolChat(lambda prompt: f"Then {len(prompt)}."), Strong(unfinished=True)
+    graph = build(model=model, judge=judge, max_steps=15)
     (result,) = graph.batch([{"task": TASK}])
     assert (result["status"], result["laps"]) == ("out_of_budget", 15)
 

@@ -63,7 +63,8 @@ def found(*texts):
 
 
 def lesson(name):
-    return import_module(f"gallery.architectures.{name}")
+    package = "legacy" if name == "self_rag" else "architectures"
+    return import_module(f"gallery.{package}.{name}")
 
 
 def run(name, reader=None, *, embedder=None, retriever=None, **options):

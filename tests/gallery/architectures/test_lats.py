@@ -1,227 +1,152 @@
-import json
-from dataclasses import dataclass
-
 import pytest
+from langchain_core.tools import tool
 
-from gallery.architectures import lats
-from gallery.architectures.lats import Node, backup, build, is_spent, select, uct
-from legacy_contract import Contract
-from scripted import Chat, Scorer
-
-GOAL = "The prize is found."
-
-
-@dataclass(frozen=True)
-class Room:
-    text: str
-    actions: tuple[str, ...] = ()
-    reward: float | None = None
+from gallery.architectures.lats import APPRAISER, Node, build, select
+from gallery.steps.environments import Observation, Tools
+from scripted import Chat, Sampler, Scorer
 
 
 class Maze:
-    """Each action is named for the room that it leads to. A number is an ending, with that reward."""
+    """A path is the actions joined. Those in `ends` end it, with that reward."""
 
-    def __init__(self, **rooms):
-        self.rooms, self.endings = rooms, []
+    def __init__(self, **ends):
+        self.ends = ends
 
     def start(self, task):
-        return self.step(None, "hall")
+        return Observation("RULES", hidden="")
 
     def step(self, state, action):
-        room = self.rooms[action]
-        if isinstance(room, str):
-            return Room(f"<{action}>", tuple(room.split()))
-        self.endings.append(action)
-        return Room(f"<{action}>", reward=room)
+        path = state.hidden + action
+        return Observation(f"at-{path}.", self.ends.get(path), path)
 
 
-def two_doors():
-    return Maze(hall="gilded plain", gilded="trap", plain="prize", trap=0.2, prize=1)
+def walker(together=1):
+    return Sampler(lambda p, n: "LESSON" if "What went wrong?" in p else "ab"[n % 2], together)
 
 
-def judge_liking(*rooms):
-    def reply(prompt):
-        if "- medium" in prompt:
-            return "medium"
-        if "Which action" in prompt:
-            return "1"
-        return any(f"<{room}>" in prompt for room in rooms)
-
-    return Scorer(reply)
+def fond_of(place):
+    return Scorer(lambda prompt: {"high": 1.0} if "How sure" in prompt else float(place in prompt))
 
 
-def search(maze, judge=None, writer=None, **budgets):
-    graph = build(judge or judge_liking(), writer or Chat("a note"), environment=maze, **budgets)
-    return graph.invoke({"task": GOAL})
+def search(world, model=None, judge=None, **settings):
+    models = {"model": model or walker(), "judge": judge or fond_of("at-a.")}
+    return build(**models, environment=world, **{"width": 2, **settings}).invoke({"task": "Go."})
 
 
-def hand_built():
-    return {
-        (): Node(Room("", ("a", "b"))),
-        ("a",): Node(Room("", ("x", "y")), 0.8),
-        ("b",): Node(Room("", ("x",)), 0.3),
-        ("a", "x"): Node(Room(""), 0.6),
-        ("a", "y"): Node(Room(""), 0.1),
-        ("b", "x"): Node(Room(""), 0.5),
+def test_only_the_environment_can_end_the_search_with_success():
+    result = search(Maze(), judge=fond_of("at-"), max_depth=2)
+    assert all(decision.features.is_complete for decision in result["decisions"])
+    assert (result["status"], result["answer"]) == ("out_of_budget", None)
+
+
+def test_visits_and_means_match_a_hand_calculation_and_the_poor_sibling_is_revisited():
+    result = search(Maze(aa=0.5, ab=0.2, ba=0.0, bb=1.0))
+    assert (result["status"], result["actions"], result["answer"]) == ("done", ("b", "b"), "b")
+    figures = {n.state.hidden: (n.visits, round(n.mean, 3)) for n in result["nodes"]}
+    assert figures[""] == (3, 0.5)  # (0 + 0.5 + 1) / 3
+    assert figures["a"] == (2, 0.75)  # (1 + 0.5) / 2
+    assert figures["b"] == (2, 0.55)  # (0.1 + 1) / 2
+    assert figures["ab"] == (1, 0.2)
+
+
+@pytest.mark.parametrize(("exploration", "chosen"), [(0.2, 1), (1.0, 2)])
+def test_selection_follows_uct(exploration, chosen):
+    blank = Observation("")
+    nodes = [
+        Node(None, "", blank, 0, [0, 0]),
+        Node(0, "a", blank, 0.9, [0, 0]),
+        Node(0, "b", blank, 0.2),
+    ]
+    update = select({"nodes": nodes}, environment=Maze(), exploration=exploration, max_depth=6)
+    assert update["here"] == chosen
+
+
+def test_a_failed_rollouts_lesson_reaches_later_expansions_and_valuations():
+    model, judge = walker(), fond_of("at-a.")
+    search(Maze(aa=0, ab=0, baa=1), model, judge)
+    turn = next(n for n, prompt in enumerate(model.prompts) if "What went wrong?" in prompt)
+    assert "at-aa." in model.prompts[turn]
+    assert not any("LESSON" in prompt for prompt in model.prompts[:turn])
+    assert model.prompts[turn + 1 :] and all("LESSON" in p for p in model.prompts[turn + 1 :])
+    assert all("RULES" in p for p in model.prompts[:turn])
+    assert "LESSON" in judge.prompts[-1] and "LESSON" not in judge.prompts[0]
+
+
+def test_the_picker_chooses_which_branch_is_tried_first():
+    for place in "ab":
+        result = search(Maze(aa=1, ba=1), judge=fond_of(f"at-{place}."))
+        assert result["actions"] == (place, "a")
+
+
+def test_a_spent_budget_gives_the_best_path_that_ended():
+    result = search(Maze(aa=0.1, ab=0.6, ba=0.3, bb=0), max_steps=4)
+    assert (result["status"], result["actions"]) == ("out_of_budget", ("a", "b"))
+    assert len(result["nodes"]) == 7, "an action that is sampled again is the same child"
+
+
+def test_the_calls_follow_the_formula_in_a_deep_rollout_and_siblings_overlap():
+    result = search(Maze(), walker(together=2), max_depth=40, max_steps=1)
+    assert result["status"] == "out_of_budget"
+    assert (len(result["decisions"]), result["usage"]["calls"]) == (80, 40 * 2 + 80 * 3)
+
+
+def test_confidence_never_lifts_a_dead_end_and_a_value_is_like_a_reward():
+    properties = {
+        "dead end": lambda o, value: o.is_complete or o.makes_progress or value <= 0.1,
+        "scale": lambda o, value: 0 <= value <= 1,
     }
-
-
-def tally(tree):
-    return {"/".join(path): (n.visits, round(n.mean, 6)) for path, n in tree.items()}
-
-
-def test_backup_reaches_every_ancestor_and_nothing_else():
-    before = hand_built()
-    after = backup(backup(before, ("a", "x"), 0.2), ("a", "y"), 0.5)
-    assert tally(after) == {
-        "": (3, 0.233333),
-        "a": (3, 0.5),
-        "b": (1, 0.3),
-        "a/x": (2, 0.4),
-        "a/y": (2, 0.3),
-        "b/x": (1, 0.5),
-    }
-    assert before == hand_built()
-
-
-def test_uct_matches_a_hand_calculation():
-    child, parent = Node(Room(""), 0.8, rewards=(0.2,)), Node(Room(""), rewards=(0.2, 0, 0))
-    assert uct(child, parent, 2) == pytest.approx(2.165109)  # 0.5 + 2 sqrt(ln 4 / 2)
-
-
-def test_exploration_decides_between_a_failed_favourite_and_an_untried_sibling():
-    assert select(hand_built(), (), 2).path == ("a",)
-    tree = backup(hand_built(), ("a", "x"), 0.2)
-    assert select(tree, (), 0.8).path == ("a",)
-    assert select(tree, (), 0.9).path == ("b",)
-
-
-def test_a_spent_branch_is_never_selected_however_high_its_mean():
-    tree = backup(hand_built(), ("a", "x"), 0.9)
-    assert not is_spent(tree, ("a",))
-    tree = backup(tree, ("a", "y"), 0.9)
-    assert select(tree, (), 0) == (("b",), [], "only option")
-
-
-def test_a_low_valued_sibling_is_revisited_after_the_favourite_fails():
-    maze = Maze(hall="gilded plain", gilded="trap pit", plain="prize", trap=0, pit=0, prize=1)
-    result = search(maze, judge_liking("gilded"))
-    assert (result["status"], result["answer"]) == ("done", ["plain", "prize"])
-    assert tally(result["tree"]) == {
-        "": (3, 0.333333),
-        "gilded": (2, 0.45),
-        "plain": (2, 0.55),
-        "gilded/trap": (2, 0),
-        "plain/prize": (2, 1),
-    }
-
-
-def test_a_judge_that_calls_everything_complete_cannot_end_the_search():
-    result = search(two_doors(), judge_liking("gilded", "plain", "trap"), max_tries=1)
-    assert all(d.features.is_complete for d in result["decisions"])
-    assert (result["status"], result["answer"]) == ("out_of_budget", ["gilded", "trap"])
-
-
-def test_the_environment_ends_the_search_even_if_the_judge_likes_nothing():
-    assert search(two_doors())["status"] == "done"
-
-
-def test_a_reflection_reaches_later_expansion_and_valuation_prompts():
-    maze = Maze(hall="a b c d e", a="trap", b="prize", c="", d="", e="", trap=0, prize=1)
-    judge, writer = judge_liking(), Chat("CANARY")
-    search(maze, judge, writer, width=2, max_tries=2)
-    assert "a; trap" in writer.prompts[0] and "<trap>" in writer.prompts[0]
-    expansions = ["CANARY" in p for p in judge.prompts if "Which action" in p]
-    assert expansions == [False, False, True, True]
-    for room in ("<b>", "<c>"):  # one valued before the note, and one opened after it
-        assert any(room in p and "CANARY" in p for p in judge.prompts)
-
-
-def test_a_note_can_change_which_old_child_is_taken():
-    def reply(prompt):
-        return "low" if "- medium" in prompt else "<c>" in prompt and "CANARY" in prompt
-
-    maze = Maze(hall="a b c", a="trap", b="trap", c="prize", trap=0, prize=1)
-    assert search(maze, Scorer(reply), Chat("CANARY"), max_tries=2)["status"] == "done"
-
-
-def test_every_reward_seen_costs_a_try_and_the_best_is_the_answer():
-    maze = Maze(hall="a b c", a=0.1, b=0.3, c=1)
-    result = search(maze, max_tries=2)
-    assert maze.endings == ["a", "b"]
-    assert (result["status"], result["answer"]) == ("out_of_budget", ["b"])
+    assert not APPRAISER.audit(properties=properties).counter_examples
 
 
 def test_code_measures_a_loop():
-    result = search(Maze(hall="attic", attic="hall cellar", cellar="prize", prize=1))
-    loops = [d.inputs["page"] for d in result["decisions"] if not d.features.avoids_loops]
-    assert (loops, result["answer"]) == (["<hall>"], ["attic", "cellar", "prize"])
+    world = Maze()
+    world.step = lambda state, action: Observation("Nothing happens.")
+    result = search(world, Chat("push"), width=1, max_depth=2, max_steps=1)
+    assert [d.features.avoids_loops for d in result["decisions"]] == [True, False]
 
 
-@pytest.mark.parametrize("hall", ["", "trap", "trap trap", "cupboard"])
-def test_a_tree_with_nothing_left_to_try_abstains(hall):
-    assert search(Maze(hall=hall, trap=0, cupboard=""), max_tries=9)["status"] == "abstained"
+def test_a_reward_out_of_range_is_refused():
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        search(Maze(a=10))
 
 
-def test_confidence_never_rewards_a_dead_end():
-    def holds(o, value):
-        return o.is_complete or o.makes_progress or value == o.avoids_loops / 10
-
-    report = lats.APPRAISER.audit(properties={"dead ends": holds}).check()
-    assert (min(report.outcomes), max(report.outcomes)) == (0, 1)
+@pytest.mark.parametrize("given", [{}, {"environment": Maze(), "checker": print}])
+def test_it_needs_one_place_to_act(given):
+    with pytest.raises(ValueError, match="an environment or a checker"):
+        build(model=Chat(""), **given)
 
 
-def test_another_picker_steers_the_search():
-    contrary = lats.APPRAISER.with_composer(lambda o: 1 - lats.promise(o))
-    result = search(two_doors(), judge_liking("gilded"), picker=contrary)
-    assert result["tries"] == [("plain", "prize")]
+@tool
+async def stock(item: str) -> str:
+    """How many there are."""
+    if item != "lamp":
+        raise KeyError(item)
+    return "SEVENTEEN"
 
 
-def test_a_judge_without_probabilities_works():
-    def reply(prompt):
-        good = "<plain>" in prompt
-        return json.dumps({"is_complete": good, "makes_progress": good, "confidence": "high"})
-
-    assert search(two_doors(), Chat(reply))["tries"] == [("plain", "prize")]
+WAREHOUSE = Tools([stock], lambda task, answer: {"is the count": "17" in answer})
 
 
-def test_a_failed_choice_of_action_fails_the_run():
-    result = search(two_doors(), Chat("Any of them!"), width=1)
-    assert (result["status"], result["answer"]) == ("failed", None)
+def test_tools_are_an_environment():
+    model = Chat(
+        lambda p: "17" if "SEVENTEEN" in p else 'I will look.\n```\nstock(item="lamp")\n```'
+    )
+    result = search(WAREHOUSE, model)
+    assert (result["status"], result["answer"]) == ("done", "17")
+    assert "How many there are." in model.prompts[0]
 
 
 @pytest.mark.parametrize(
-    "budget", [{"max_tries": 0}, {"max_depth": 0}, {"width": 0}, {"exploration": -1}]
+    ("action", "said"),
+    [
+        ('stock("lamp")', "Name each argument"),
+        ("stock(item=open('x').read())", "Name each argument"),
+        ('stock(item="lamp"', "Name each argument"),
+        ('stock(item="lamp")(item="lamp")', "Name each argument"),
+        ('stock(thing="lamp")', "no argument 'thing'"),
+        ('stock(item="rug")', "The tool failed"),
+    ],
 )
-def test_a_nonsense_budget_is_refused(budget):
-    with pytest.raises(ValueError, match="at least"):
-        search(two_doors(), **budget)
-
-
-class TestContract(Contract):
-    def run_with(self, judge=None, writer=None):
-        judge, writer = judge or judge_liking("gilded"), writer or Chat("a note")
-        return build(judge, writer, environment=two_doors()), GOAL
-
-    def rejecting(self):
-        maze = Maze(hall="hall attic", attic="hall attic")
-        return build(judge_liking(), Chat("a note"), environment=maze, max_tries=20), GOAL
-
-    def test_a_tie_is_recorded(self):
-        tied = [("gilded",), ("plain",)]
-        assert search(two_doors())["picks"][0] == (("gilded",), tied, "order")
-        leaning = Scorer(lambda p: "low" if "- medium" in p else 0.4 if "<plain>" in p else 0.1)
-        assert search(two_doors(), leaning)["picks"][0] == (("plain",), tied, "probabilities")
-
-
-def test_a_path_longer_than_the_depth_is_out_of_budget_and_a_dead_end_is_not():
-    rooms = {"hall": "a", "a": "b", "b": "prize", "prize": 1}
-    assert search(Maze(**rooms), max_depth=3)["status"] == "done"
-    assert search(Maze(**rooms), max_depth=2)["status"] == "out_of_budget"
-    assert search(Maze(**rooms | {"b": ""}), max_depth=2)["status"] == "abstained"
-
-
-@pytest.mark.parametrize("reward", [20, -1, float("nan")])
-def test_a_reward_on_another_scale_is_pointed_out(reward):
-    with pytest.warns(UserWarning, match="not in 0 to 1"):
-        search(Maze(hall="end", end=reward))
+def test_a_bad_call_is_an_observation(action, said):
+    seen = WAREHOUSE.step(WAREHOUSE.start("Count."), action)
+    assert said in seen.text and seen.reward is None

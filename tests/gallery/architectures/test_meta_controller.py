@@ -7,9 +7,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
-from gallery.architectures import self_rag
 from gallery.architectures.common import Run
 from gallery.architectures.meta_controller import TOPICS, build
+from gallery.legacy import self_rag
 from gallery.models import write
 from legacy_contract import Contract
 from pickers import SetupError

@@ -1,206 +1,115 @@
 import json
+import re
 from functools import partial
 
 import pytest
 from langchain_core.documents import Document
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
 
-from gallery.architectures.self_rag import CRITIC, Critique, build, score
-from gallery.bench.questions import Question
-from gallery.experiments import self_rag as experiment
-from gallery.models import ModelError
-from gallery.models.errors import InputTooLong
-from gallery.tools.retrieval import FaissRetriever
-from legacy_contract import Contract
-from pickers import Picker, SetupError
-from scripted import Chat, Scorer, WordEmbeddings
+from gallery.architectures.self_rag import GATE, Critique, build, score
+from pickers import Choice
+from scripted import Chat, Sampler
 
-QUESTION = "Where does Ada Voss live?"
-DRAFTS = {"canary-a": "Mill Road", "canary-b": "Weir Lane", "canary-c": "Rope Street"}
+CUT = AIMessage("It was", response_metadata={"finish_reason": "length"})
+GOOD = {"relevance": "relevant", "support": "full", "usefulness": "complete"}
 
 
-def retriever(passages=tuple(DRAFTS)):
-    return RunnableLambda(lambda _: [Document(passage) for passage in passages])
+def found(*texts):
+    return RunnableLambda(lambda query: [Document(text) for text in texts])
 
 
-def reader(drafts=DRAFTS):
-    return Chat(lambda prompt: next((a for p, a in drafts.items() if p in prompt), "geese"))
+def reader(together=1, **replies):
+    def reply(prompt, _):
+        name = re.findall(r"P\d", prompt)[0]
+        return replies.get(name, f"From D{name[1]}.")
+
+    return Sampler(reply, together)
 
 
-def critic(relevance=(), support=(), usefulness=(), topic="facts about the world"):
-    """Says yes, unless the prompt holds a key of the mapping for that token."""
+def critic(search=True, **faults):
+    """A chat judge. Each keyword is a draft, with the tokens that are not good."""
 
     def reply(prompt):
-        if prompt.startswith("Request:"):
-            return topic
-        token = {"Does": relevance, "Premise:": support, "Could": usefulness}[prompt.split()[0]]
-        return next((said for key, said in dict(token).items() if key in prompt), "yes")
+        if "asks_for_facts" in prompt:
+            labels = GATE.schema.model_fields["asks_for_facts"].metadata[0].labels
+            return json.dumps({"asks_for_facts": next(k for k, v in labels.items() if v == search)})
+        (name,) = re.findall(r'^- "(\w+)"', prompt, re.M)
+        token = (GOOD | faults.get("D" + re.findall(r"[DP](\d)", prompt)[-1], {}))[name]
+        labels = Critique.model_fields[name].metadata[0].labels
+        return json.dumps({name: next(k for k, v in labels.items() if v == token)})
 
-    return Scorer(reply)
-
-
-def ask(judge, question=QUESTION, writer=None, **options):
-    options.setdefault("retriever", retriever())
-    return build(writer or reader(), judge, **options).invoke({"task": question})
+    return Chat(reply)
 
 
-class TestContract(Contract):
-    def run_with(self, judge=None, writer=None):
-        return build(writer or reader(), judge or critic(), retriever=retriever()), QUESTION
-
-    def rejecting(self):
-        return build(reader(), Scorer("no"), retriever=retriever(["x"] * 40), k=40), QUESTION
-
-    def test_a_tie_is_recorded(self):
-        result = ask(critic(relevance={"canary-b": 0.99}))
-        assert result["choice"].tied == [0, 1, 2]
-        assert result["choice"].settled_by == "probabilities"
-        assert result["answer"] == "Weir Lane"
+def ask(model=None, judge=None, retriever=None, **settings):
+    retriever = retriever or found("P1", "P2", "P3", "P4")
+    graph = build(model or reader(), judge or critic(), retriever=retriever, **settings)
+    return graph.invoke({"task": "Who?"})
 
 
-@pytest.mark.parametrize("k", [1, 2, 3])
-def test_k_passages_give_k_drafts_that_each_see_one(k):
-    writer = reader()
-    ask(critic(), writer=writer, k=k)
-    seen = [[passage for passage in DRAFTS if passage in prompt] for prompt in writer.prompts]
-    assert seen == [[passage] for passage in list(DRAFTS)[:k]]
+@pytest.mark.parametrize("k", [1, 3, 4])
+def test_k_passages_give_k_drafts_side_by_side_each_from_one_passage(k):
+    result = ask(model := reader(together=k), k=k)
+    assert sorted(re.findall(r"P\d", prompt) for prompt in model.prompts) == [
+        [f"P{n + 1}"] for n in range(k)
+    ]
+    assert len(result["decisions"]) == 1 + k
+    assert result["usage"]["calls"] == 1 + k + 3 * k
 
 
-def test_the_support_check_sees_a_draft_with_its_own_passage_only():
-    judge = critic()
-    ask(judge)
-    checks = [prompt for prompt in judge.prompts if prompt.startswith("Premise:")]
-    seen = [[text for text in (*DRAFTS, *DRAFTS.values()) if text in check] for check in checks]
-    assert sorted(seen) == [list(pair) for pair in DRAFTS.items()]
+def test_a_supported_draft_beats_a_more_useful_one_that_is_not():
+    judge = critic(D1={"support": "none"}, D2={"support": "partial", "usefulness": "incomplete"})
+    result = ask(judge=judge, k=2, max_steps=1)
+    assert (result["answer"], result["sources"]) == ("From D2.", [Document("P2")])
+    assert any("P2" in prompt and "From D2." in prompt for prompt in judge.prompts)
 
 
-def test_a_supported_draft_beats_a_fluent_unsupported_one():
-    drafts = {"canary-a": "She has a fine house on Mill Road.", "canary-b": "weir ln"}
-    judge = critic(support={"canary-a": "no"}, usefulness={"weir ln": "no"})
-    result = ask(judge, writer=reader(drafts), k=2)
-    assert result["answer"] == "weir ln"
-    assert result["sources"] == [Document("canary-b")]
-
-
-def test_new_weights_change_the_winner_with_no_new_calls():
-    judge = critic(support={"canary-a": "partly"}, usefulness={"Weir Lane": "no"})
-    choice = ask(judge, k=2)["choice"]
-    calls = len(judge.prompts)
+def test_other_weights_change_the_winner_with_no_call():
+    judge = critic(D1={"support": "partial"}, D2={"usefulness": "incomplete"})
+    choice = Choice(ask(judge=judge, k=2)["decisions"][1:3])
+    calls = len(judge.requests)
     assert choice.redecide(partial(score, w_use=2)).winner == 0
     assert choice.redecide(partial(score, w_sup=2)).winner == 1
-    assert len(judge.prompts) == calls
+    assert len(judge.requests) == calls
 
 
-def test_build_uses_the_picker_it_is_given():
-    judge = critic(support={"canary-a": "partly"}, usefulness={"Weir Lane": "no"})
-    for weights, answer in [({"w_use": 2}, "Mill Road"), ({"w_sup": 2}, "Weir Lane")]:
-        picker = CRITIC.with_composer(partial(score, **weights))
-        assert ask(judge, k=2, picker=picker)["answer"] == answer
-
-
-@pytest.mark.parametrize("token", ["relevance", "support"])
-def test_either_veto_alone_makes_it_abstain(token):
-    result = ask(critic(**{token: {"canary": "no"}}))
+@pytest.mark.parametrize("fault", [{"relevance": "irrelevant"}, {"support": "none"}])
+def test_one_bad_token_rejects_a_draft(fault):
+    result = ask(judge=critic(D1=fault), k=1)
     assert (result["status"], result["answer"], result["sources"]) == ("abstained", None, [])
 
 
-@pytest.mark.parametrize("reply", ["Unanswerable.", ""])
-def test_a_reader_that_declines_is_never_the_answer(reply):
-    result = ask(critic(), writer=Chat(reply))
-    assert (result["status"], result["answer"]) == ("abstained" if reply else "failed", None)
+def test_an_answer_grows_a_sentence_at_a_time_and_each_has_its_source():
+    retriever = RunnableLambda(lambda query: [Document("P2" if "From D1." in query else "P1")])
+    result = ask(model := reader(), critic(D1={"usefulness": "incomplete"}), retriever)
+    assert (result["status"], result["answer"]) == ("done", "From D1. From D2.")
+    assert result["sources"] == [Document("P1"), Document("P2")]
+    assert "From D1." in model.prompts[1]
 
 
-def test_a_picker_that_asks_less_skips_the_judge_for_declined_drafts():
-    judge, picker = critic(), Picker(Critique, score, ask_less=True)
-    assert ask(judge, writer=Chat("unanswerable"), picker=picker)["status"] == "abstained"
-    assert not judge.prompts
+def test_a_sentence_is_not_said_twice():
+    result = ask(judge=critic(D1={"usefulness": "incomplete"}), k=1)
+    assert (result["status"], result["answer"]) == ("done", "From D1.")
 
 
-def test_an_empty_search_abstains():
-    assert ask(critic(), retriever=retriever([]))["status"] == "abstained"
+def test_the_gate_skips_the_search():
+    result = ask(Chat("A poem."), critic(search=False), RunnableLambda(lambda query: 1 / 0))
+    assert (result["answer"], result["sources"]) == ("A poem.", [])
+    assert ask(judge=critic(search=False), gate=None)["sources"]
+    assert build(Chat("A poem."), retriever=None).invoke({"task": "Who?"})["answer"] == "A poem."
 
 
-def test_an_unjudged_draft_cannot_win_and_is_not_a_reason_to_abstain():
-    assert ask(critic(support={"canary-a": "hmm"}))["answer"] == "Weir Lane"
-    assert ask(critic(support={"canary-a": "hmm", "canary": "no"}))["status"] == "failed"
+def test_a_gate_that_gives_a_label_is_refused():
+    with pytest.raises(ValueError, match="The gate gave 'no'"):
+        ask(gate=GATE.with_composer(lambda need: "no"))
 
 
-def test_a_broken_retriever_fails_the_run_but_bad_setup_is_raised():
-    def raising(error):
-        def search(_):
-            raise error
-
-        return RunnableLambda(search)
-
-    result = ask(critic(), retriever=raising(OSError("index is gone")))
-    assert (result["status"], result["answer"]) == ("failed", None)
-    assert "index is gone" in result["error"]
-    with pytest.raises(SetupError):
-        ask(critic(), retriever=raising(SetupError("no key")))
+@pytest.mark.parametrize("retriever", [found(), found("P1")])
+def test_with_nothing_to_go_on_it_abstains(retriever):
+    assert ask(reader(P1="**Unanswerable.**"), retriever=retriever)["status"] == "abstained"
 
 
-def test_only_a_nameless_exercise_skips_the_search():
-    judge, plural = critic(topic="grammar, spelling or arithmetic"), "What is the plural of goose?"
-    result = ask(judge, plural)
-    assert (result["answer"], result["sources"]) == ("geese", [])
-    assert "documents" not in result
-    assert ask(judge, QUESTION)["sources"]
-    assert ask(judge, plural, gate=None)["sources"]
-    assert ask(critic(), plural)["sources"]
-
-
-def test_a_gate_that_cannot_decide_searches():
-    assert ask(critic(topic="hmm"), "who makes bells?")["sources"]
-
-
-def test_with_no_retriever_the_reader_answers_alone():
-    result = ask(critic(), retriever=None)
-    assert (result["status"], result["answer"], result["decisions"]) == ("done", "geese", [])
-
-
-def test_a_judge_without_probabilities_and_a_real_retriever_work():
-    judge = Chat(json.dumps({"relevance": "yes", "support": "yes", "usefulness": "no"}))
-    notes = ["Otter Works makes bells.", "Ada Voss does live on Mill Road."]
-    search = FaissRetriever.over(notes, WordEmbeddings())
-    result = ask(judge, writer=Chat("Mill Road"), retriever=search)
-    assert result["sources"][0].page_content == notes[1]
-    assert result["choice"].settled_by == "order"
-
-
-@pytest.mark.parametrize("budget", ["k", "max_tokens"])
-def test_a_nonsense_budget_is_refused(budget):
-    with pytest.raises(ValueError, match="at least 1"):
-        build(reader(), critic(), retriever=None, **{budget: 0})
-
-
-def test_the_baseline_drops_passages_that_do_not_fit_and_hides_no_other_error():
-    cramped = Chat(lambda prompt: InputTooLong() if "canary-c" in prompt else "Mill Road")
-    assert experiment.plain_rag(cramped, QUESTION, list(DRAFTS))["answer"] == "Mill Road"
-    assert "canary-b" in cramped.prompts[-1]
-    with pytest.raises(ModelError):
-        experiment.plain_rag(Chat(RuntimeError("down")), QUESTION, list(DRAFTS))
-
-
-def test_the_arms_embed_a_shared_corpus_once_and_never_see_the_key():
-    indexed = []
-
-    class Counting(WordEmbeddings):
-        def embed_documents(self, texts):
-            indexed.append(texts)
-            return super().embed_documents(texts)
-
-    class Models:
-        judge, embedder = reader(), Counting()
-
-    judge = critic()
-    for arm in experiment.arms(Models).values():
-        for question in (QUESTION, "Who taught Ada Voss?"):
-            arm(Question(question, ("secret-key",), tuple(DRAFTS)), judge)
-    assert len(indexed) == 1
-    assert not any("secret-key" in prompt for prompt in Models.judge.prompts + judge.prompts)
-
-
-@pytest.mark.parametrize(("supported", "status"), [("yes", "done"), ("no", "abstained")])
-def test_a_boolean_picker_can_reject_every_draft(supported, status):
-    picker = CRITIC.with_composer(lambda critique: critique.support == "full")
-    assert ask(critic(support={"canary": supported}), picker=picker)["status"] == status
+def test_a_lost_draft_matters_only_if_no_other_will_do():
+    assert ask(reader(P1=CUT), k=2)["answer"] == "From D2."
+    assert ask(reader(P1=CUT, P2="Unanswerable."), k=2)["status"] == "failed"

@@ -25,7 +25,9 @@ def manuals():
 
 
 def ask(name, question, capsys):
-    assert main(["ask", name, question, "--docs", "manuals", "--json"]) == 0
+    assert (
+        main(["ask", name, question, "--docs", "manuals", "--json", "--writer", "local:small"]) == 0
+    )
     return json.loads(capsys.readouterr().out)
 
 

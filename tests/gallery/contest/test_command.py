@@ -224,3 +224,21 @@ def test_against_fails_only_on_a_real_fall(broken, status, capsys):
     assert ("A real fall: agent.py:graph" if status else "No real fall") in capsys.readouterr().out
     assert bench("agent.py", "--against", "before", "--out", "before") == 2
     assert bench("plain", "--against", "before") == 2
+
+
+def test_the_first_test_is_the_checker_and_the_rest_are_held_out(server, capsys):
+    row = {"question": "Double it.", "tests": ["assert f(1) == 2", "assert f(4321) == 8642"]}
+    Path("code.jsonl").write_text(json.dumps(row), "utf-8")
+
+    def coder(request):
+        return Say(f"def f(x):\n    return {'2 * x' if 'Failed' in str(request) else 0}")
+
+    server.script = [coder]
+    assert main(["bench", "plain", "reflexion", "--tasks", "code.jsonl", "--writer", MODEL]) == 0
+    assert [(run["name"], run["correct"]) for run in runs_in()] == [
+        ("plain", False),
+        ("reflexion", True),
+    ]
+    assert "4321" not in str(server.requests)
+    assert bench("plain", "lats") == 2
+    assert "needs two or more tests" in capsys.readouterr().err

@@ -1,24 +1,21 @@
 from types import SimpleNamespace
 
-import pytest
-
-from gallery.experiments.tree_of_thoughts import EXPERIMENT
-from pickers import SetupError
-from scripted import Scorer
+from gallery.experiments.tree_of_thoughts import EXPERIMENT, MOVES
+from gallery.worlds.game24 import Puzzle
+from scripted import Chat, Scorer
 
 
-def test_every_arm_runs_a_puzzle_from_a_file_and_code_alone_solves_it(tmp_path):
+def test_every_arm_runs_a_puzzle_from_a_file_and_none_is_credited_with_a_false_answer(tmp_path):
     path = tmp_path / "puzzles.jsonl"
     path.write_text('{"id": "a", "numbers": [4, 9, 10, 13]}\n', "utf-8")
     (puzzle,) = EXPERIMENT.load(path)
-    arms = EXPERIMENT.arms(SimpleNamespace())
-    judge = Scorer("no idea")
-    solved = [name for name, arm in arms.items() if EXPERIMENT.check(puzzle, arm(puzzle, judge))]
-    assert solved == ["code_alone"]
+    for answer, is_right in [("(10 - 4) * (13 - 9)", True), ("6 * 4", False)]:
+        arms = EXPERIMENT.arms(SimpleNamespace(writer=Chat(f"Answer: {answer}")))
+        solved = {EXPERIMENT.check(puzzle, arm(puzzle, Scorer("yes"))) for arm in arms.values()}
+        assert solved == {is_right}
 
 
-def test_a_file_of_questions_is_refused_in_one_line(tmp_path):
-    path = tmp_path / "questions.jsonl"
-    path.write_text('{"question": "Who?", "answers": ["Ada"], "passages": ["Ada."]}\n' * 2, "utf-8")
-    with pytest.raises(SetupError, match=r"^[^\n]*line 1 is a question[^\n]*numbers[^\n]*$"):
-        EXPERIMENT.load(path)
+def test_the_worked_games_are_legal():
+    for numbers, game in MOVES.items():
+        moves = game.splitlines()
+        assert all(Puzzle(numbers).is_legal(moves[:n]) for n in range(1, 5))

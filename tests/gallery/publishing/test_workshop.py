@@ -33,7 +33,7 @@ def test_students_get_no_solutions_and_need_none():
 def test_a_students_notebook_runs_and_its_checks_wait_for_an_attempt():
     assert main(["workshop", "25"]) == 0
     assert main(["run", "workshop/student/25_self_rag.ipynb"]) == 0
-    assert Path("gallery-out/25_self_rag.ipynb").read_text("utf-8").count("Not attempted yet.") == 3
+    assert Path("gallery-out/25_self_rag.ipynb").read_text("utf-8").count("Not attempted yet.") == 2
 
 
 def test_the_notes_are_timed_and_name_what_the_class_has_missed():

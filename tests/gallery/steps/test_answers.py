@@ -1,6 +1,6 @@
 import pytest
 
-from gallery.steps.answers import gist
+from gallery.steps.answers import final_answer, gist
 from pickers import normalise
 
 
@@ -29,3 +29,7 @@ def test_these_never_pool(one, other):
 )
 def test_these_are_minus_eight(answer):
     assert gist(answer) == "-8"
+
+
+def test_a_star_that_multiplies_is_not_markup():
+    assert final_answer("**Answer:** **(1 + 2) * 4*2**") == "(1 + 2) * 4*2"

@@ -1,39 +1,41 @@
 import pytest
 
-from gallery.worlds.game24 import Puzzle, from_record, is_right, solvable, tasks
+from gallery.worlds.game24 import Puzzle, from_record, solvable
 from pickers import SetupError
 
 PUZZLE = Puzzle((4, 9, 10, 13))
 
 
-def test_puzzles_are_seeded_different_and_solvable():
-    puzzles = tasks(1, 40)
-    assert puzzles[:5] == tasks(1, 5) != tasks(2, 5)
-    assert len(set(puzzles)) == 40
-    assert all(solvable(puzzle.start) for puzzle in puzzles)
-
-
 def test_a_puzzle_that_needs_fractions_is_solved_exactly():
-    puzzle = Puzzle((3, 3, 8, 8))
-    hand = puzzle.start
-    while puzzle.answer(hand) is None:
-        hand = next(after for after in puzzle.moves(hand).values() if solvable(after))
-    assert is_right(puzzle, puzzle.answer(hand))
+    puzzle, thoughts = Puzzle((3, 3, 8, 8)), []
+    for _ in range(3):
+        thoughts += [
+            next(m for m in puzzle.moves(thoughts) if solvable(puzzle.hand([*thoughts, m])))
+        ]
+    assert puzzle.is_legal([*thoughts, *puzzle.moves(thoughts)])
 
 
-def test_24_with_numbers_left_over_is_not_an_answer():
-    puzzle = Puzzle((1, 2, 4, 6))
-    assert puzzle.answer(puzzle.moves(puzzle.start)["4 * 6 = 24"]) is None
+@pytest.mark.parametrize(
+    "thoughts",
+    [
+        ["4 + 9 = 14"],
+        ["4 + 4 = 8"],
+        ["Hmm."],
+        ["Answer: 24"],
+        ["4 + 9 = 13", "13 + 13 = 26", "26 - 10 = 16"],
+    ],
+)
+def test_an_illegal_move_a_false_answer_and_a_dead_end_are_rejected(thoughts):
+    assert not PUZZLE.is_legal(thoughts)
 
 
-def test_two_routes_to_one_hand_have_one_key():
-    moves = PUZZLE.moves(PUZZLE.start)
-    assert PUZZLE.key(moves["4 + 9 = 13"]) == PUZZLE.key(moves["9 + 4 = 13"]) == (10, 13, 13)
+def test_two_routes_to_one_hand_are_the_same():
+    assert PUZZLE.left(["4 + 9 = 13"]) == PUZZLE.left(["So 9 + 4 = 13 (left: 1)"]) == "10 13 13"
 
 
 @pytest.mark.parametrize("answer", ["(10 - 4) * (13 - 9)", "`(13−9) × (10−4) = 24`"])
 def test_the_checker_accepts_a_solution(answer):
-    assert is_right(PUZZLE, answer)
+    assert PUZZLE.is_right(answer)
 
 
 @pytest.mark.parametrize(
@@ -41,12 +43,12 @@ def test_the_checker_accepts_a_solution(answer):
     [None, "", "24", "6 * 4", "4 + 9 + 10 + 13", "(10 - 4) * 4", "4 / (9 - 9)", "9 ** 13", "(4"],
 )
 def test_the_checker_rejects_the_rest(answer):
-    assert not is_right(PUZZLE, answer)
+    assert not PUZZLE.is_right(answer)
 
 
 @pytest.mark.parametrize("numbers", [[4, 9, 10, 13], ["4", 9.0, 10, 13], "4, 9 10 13"])
 def test_numbers_are_read_as_people_write_them(numbers):
-    assert from_record("line 1", {"numbers": numbers}) == PUZZLE
+    assert from_record("line 1", {"numbers": numbers}).numbers == PUZZLE.numbers
 
 
 @pytest.mark.parametrize(

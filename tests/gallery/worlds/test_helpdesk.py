@@ -1,6 +1,6 @@
 import pytest
 
-from gallery.worlds.helpdesk import Ticket, specimens, tasks, violations
+from gallery.worlds.helpdesk import Ticket, tasks, violations
 
 
 def ticket(item, remedy, detail, condition):
@@ -27,16 +27,6 @@ def test_every_ticket_can_be_answered_from_what_the_agent_sees():
     for t in tasks(1, 500):
         assert str(t.order) in t.request
         assert violations(t, f"I am sorry about order {t.order}. {t.facts}") == []
-
-
-def test_the_checker_agrees_with_the_faults_planted_in_specimens():
-    for specimen in specimens(1, 400):
-        found = set(violations(specimen.ticket, specimen.reply))
-        assert specimen.keeps == {
-            "apology": "apology" not in found,
-            "facts": not found & {"decision", "condition"},
-            "refund_policy": "refund_policy" not in found,
-        }
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,49 @@
+"""A checker is code that says how good an answer is. Reflexion and LATS take one."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from gallery.tools.code_runner import Case, Runner, run_tests
+
+__all__ = ["Checker", "passing"]
+
+Findings = Mapping[
+    str, bool
+]  # what was checked, in words that a model can learn from, and if it passed
+Checker = Callable[[str, str], Findings]  # of a task and an answer
+
+
+def findings_of(checker: Checker, task: str, answer: str) -> dict[str, bool]:
+    findings = checker(task, answer)
+    if not (findings and isinstance(findings, Mapping)) or {*findings.values()} - {True, False}:
+        raise ValueError(
+            f"The checker gave {findings!r:.80}. It must map each check to True or False, as in "
+            '{"is under 50 words": False}.'
+        )
+    return {str(check): bool(passed) for check, passed in findings.items()}
+
+
+def share_passed(findings: Findings) -> float:
+    return sum(findings.values()) / len(findings)
+
+
+def feedback(findings: Findings) -> str:
+    failed = [f"Failed: {check}" for check, passed in findings.items() if not passed]
+    return "\n".join(failed) or "Every check passed."
+
+
+def passing(tests: Sequence[Case], *, setup: str = "", runner: Runner = run_tests) -> Checker:
+    """Runs the Python in an answer, then `setup`, against `tests`, in the code runner's sandbox."""
+
+    def check(task: str, answer: str) -> Findings:
+        outcomes = runner(f"{code_in(answer)}\n{setup}", tests)
+        return {outcome["reason"]: outcome["passed"] for outcome in outcomes}
+
+    return check
+
+
+def code_in(reply: str) -> str:
+    """The fenced blocks that define something, or else the first, or else all of it."""
+    blocks = re.findall(r"```[\w+-]*[ \t]*\n(.*?)(?:```|\Z)", reply, re.S)
+    defining = [each for each in blocks if re.search(r"^(?:async def|def|class) ", each, re.M)]
+    return "\n".join(defining or blocks[:1]) or reply
