@@ -39,11 +39,11 @@ def test_a_students_notebook_runs_and_its_checks_wait_for_an_attempt():
 def test_the_notes_are_timed_and_name_what_the_class_has_missed():
     assert main(["workshop", "01,25"]) == 0
     notes = Path("workshop/teacher/notes.md").read_text("utf-8")
-    assert "| 0:30 | 30 | [25 Self-RAG](./25_self_rag.ipynb) |" in notes
+    assert "| 0:30 | 20 | [25 Self-RAG](./25_self_rag.ipynb) |" in notes
     assert "It draws on lesson 00" in notes
     times = re.findall(r"^\| (\d:\d\d) \| [^|]+ \|$", notes, re.M)
     assert (times[0], times) == ("0:10", sorted(times))
-    assert "0:45" < times[-1] < "0:55"
+    assert "0:40" < times[-1] < "0:50"
 
 
 def test_an_edited_pack_is_never_overwritten(capsys):
