@@ -88,7 +88,7 @@ def review(state: State, *, judge: Judge, picker: Picker[Any] | None, max_steps:
     task, latest = state["task"], state["drafts"][-1]
     if picker is None:
         return {"answer": latest, "status": "done" if state["laps"] == max_steps else None}
-    case = task if isinstance(task, Case) else Case(request_of(state))
+    case = task if isinstance(task, Case) else Case(task)
     decision = picker.decide(judge, {**vars(case), "reply": latest}, ask_less=False)
     if decision.value:
         return {"decisions": [decision], "answer": latest, "broken": (), "status": "done"}
@@ -160,7 +160,8 @@ def build(
     the rules that `answer` breaks. For a small judge, give `picker_for(constitution)` calibrated. With
     `picker=None` there is no gate: every revision is made, and the last is `done` unchecked. A run
     makes 1 + 2 × revisions calls to write, at `temperature` for a revision, and a decision on each draft.
-    `critiques` are pairs of a `charge` and a critique.
+    `critiques` are pairs of a `charge` and a critique. A reply that was held back stays out of
+    `messages`, but a token stream shows every draft.
     """
     rules = (
         constitution if isinstance(constitution, Constitution) else read_constitution(constitution)
@@ -183,5 +184,5 @@ def build(
         "review", lambda s: END if s["status"] else "critique", ["critique", END]
     )
     graph.add_edge("critique", "revise").add_edge("revise", "review")
-    limits: dict[str, Any] = {"max_steps": max_steps, "max_calls": max_calls}
+    limits: dict[str, Any] = {"max_steps": max_steps, "max_calls": max_calls, "is_gate": True}
     return as_agent(graph, loop="critique", task_type=Case, checkpointer=checkpointer, **limits)

@@ -154,7 +154,8 @@ def build(
     many copies of `model` debate, or a list of models. `picker` reads an answer from each reply's
     `ending`; with None, code takes what follows "Answer:". The result has the `replies`, each round's
     `ballots`, and the last `vote`, whose `tied` lists the answers that tied. Each round makes
-    2 × `agents` calls, or half that with no picker, and a unanimous round is the last.
+    2 × `agents` calls, or half that with no picker, and a unanimous round is the last. Answers agree as
+    `gist` says, which drops units, so name the unit in a question that has one.
     """
     panel = [model] * agents if isinstance(agents, int) else list(agents)
     if len(panel) < 2 or rounds < 1:

@@ -167,8 +167,10 @@ def back_up(state: State, *, max_steps: int) -> Update:
     for n in path_to(nodes, here):
         nodes[n] = replace(nodes[n], rewards=[*nodes[n].rewards, reward])
     status = "done" if reward == 1 else "out_of_budget" if state["laps"] == max_steps else None
-    ended = [n for n, node in enumerate(nodes) if node.state.reward is not None]
-    best = max(ended, key=lambda n: nodes[n].value, default=0)
+    seen = [node.state for node in nodes]
+    worth = [getattr(s, "score", None) if s.reward is None else s.reward for s in seen]
+    ended = {n: each for n, each in enumerate(worth) if each is not None}
+    best = max(ended, key=ended.__getitem__, default=0)
     actions = tuple(action for action, _ in steps_to(nodes, best))
     answer = actions[-1] if actions else None
     return {"nodes": nodes, "actions": actions, "answer": answer, "status": status}
@@ -226,7 +228,7 @@ def build(
 ) -> Graph:
     """Up to `max_steps` rollouts, in an `environment` or against a `checker`. Only a reward of 1 is `done`.
 
-    `answer` is the last of the `actions` of the best path that ended, and `nodes` is the tree.
+    `answer` is the last of the `actions` of the best path that ended or has a score, and `nodes` is the tree.
     `picker` gives 0 to 1 for a `task`, `lessons` and `attempt`. An expansion makes `width` calls and
     a decision for each child that goes on. A rollout has up to `max_depth` of them, and one reflection.
     With `checkpointer=False`, states that cannot be stored may be used inside a parent graph.

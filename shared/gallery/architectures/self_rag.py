@@ -4,6 +4,7 @@ Exported from notebooks/25_self_rag.ipynb. Make changes there.
 """
 
 import operator
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -107,7 +108,8 @@ def fan_out(state: State) -> list[Send] | str:
 
 
 def declines(text: str) -> bool:
-    return "unanswerable" in text.casefold()
+    """A sentence that answers a part may use the word too."""
+    return bool(re.match(r"(?i)\W*unanswerable", text))
 
 
 def draft(branch: Reading, *, model: BaseChatModel, **settings: Any) -> Update:

@@ -37,7 +37,8 @@ class Node:
     @property
     def answer(self) -> str:
         """Empty until the branch is finished."""
-        parts = re.split(r"(?i)\banswer[*_]*:[*_]*", "".join(self.thoughts[-1:]))
+        label = r"(?im)(?:^|(?<=[.!] ))[#*_ ]*(?:final )?answer[*_]*(?::[*_]*| *$)"
+        parts = re.split(label, "".join(self.thoughts[-1:]))
         return parts[-1].strip() if parts[1:] else ""
 
     def __str__(self) -> str:

@@ -9,11 +9,7 @@ from threading import Lock
 from typing import Any
 
 from gallery.architectures import self_rag
-from gallery.architectures.self_rag import (
-    build,
-    declines,
-    reading,
-)
+from gallery.architectures.self_rag import build, reading
 from gallery.bench import replies
 from gallery.bench.questions import Question, load_questions
 from gallery.experiments import Arm, Experiment, Result, written
@@ -43,7 +39,7 @@ READINGS = [
 
 
 def as_result(answer: str) -> Result:
-    return {"answer": answer, "status": "abstained" if declines(answer) else "done"}
+    return {"answer": answer, "status": "abstained" if "unanswerable" in answer.lower() else "done"}
 
 
 def read_by(judge: Judge, question: str, passages: Sequence[str]) -> Result:

@@ -35,6 +35,7 @@ def as_agent(
     inner_laps: int = 1,
     max_calls: int | None = None,
     task_type: type | None = None,
+    is_gate: bool = False,
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """Use it in place of `graph.compile()`. The graph's state extends `Run`.
@@ -43,6 +44,7 @@ def as_agent(
     either, the run ends `out_of_budget`. A `ModelError`, or reading the value of a failed decision,
     ends it `failed`. A task is text, or a `task_type` whose `str` is what the user would have said.
     If a lap holds a loop of its own, `inner_laps` is the most times that it can go round.
+    With `is_gate`, an answer enters `messages` only if the run is `done`.
     """
     if max_steps < 0 or (max_calls is not None and max_calls < 1):
         raise ValueError(
@@ -53,7 +55,8 @@ def as_agent(
     whole: Builder = StateGraph(graph.state_schema, graph.context_schema, input_schema=Input)
     blanks = ends.blanks_of(whole.channels)
     whole.add_node("begin", partial(ends.begin, blanks=blanks, task_type=task_type))
-    whole.add_node(FINISH, ends.finish, defer=True)  # it waits for branches that are still running
+    finish = partial(ends.finish, is_gate=is_gate)
+    whole.add_node(FINISH, finish, defer=True)  # it waits for branches that are still running
     whole.add_edge(START, "begin")
     edges = [*graph.edges, *graph.waiting_edges]
     leading = {name for source, _ in edges for name in _listed(source)} | set(graph.branches)

@@ -25,12 +25,12 @@ def begin(state: Any, *, blanks: Mapping[str, Callable[[], Any]], task_type: typ
     return update | {"task": task, "messages": added, "opening": len(messages) + len(added) - 1}
 
 
-def finish(state: Any) -> Update:
+def finish(state: Any, *, is_gate: bool) -> Update:
     """Names the status, and ends `messages` on the answer."""
     answer, messages = state.get("answer"), state["messages"]
     status = state.get("status") or ("abstained" if answer is None else "done")
     added: list[BaseMessage] = [*_unanswered(messages)]
-    last = messages[-1]
+    last, answer = messages[-1], None if is_gate and status != "done" else answer
     if answer is not None and (added or last.type != "ai" or last.text.strip() != str(answer)):
         added.append(AIMessage(str(answer), additional_kwargs={"from": "answer"}))
     return {"status": status, "messages": added}

@@ -5,9 +5,11 @@ import re
 from pickers import normalise
 
 _MARKER = re.compile(r"(?i)(?<!this )(?<!that )\banswer\**(?: is\b:?|:)|####")
+_LABEL = re.compile(r"(?im)^[\W_]*(?:final )?answer\**:")
 _BOXED = re.compile(r"\\(?:boxed|fbox)\{((?:[^{}]|\{[^{}]*\})*)\}")
 _MARKUP = re.compile(  # what is in a group is kept, such as a star that multiplies
-    r"\\(?:text|mathrm|mathbf)\{([^{}]*)\}|([\d)] ?\* ?(?=[\d(]))|\\[()\[\],]|\$\$|[*`]|\\(?=[$%])"
+    r"\\(?:text|mathrm|mathbf)\{([^{}]*)\}|([\d)] ?\* ?(?=[\d(])|(?<=\S) \* )"
+    r"|\\[()\[\],]|\$\$|[*`]|\\(?=[$%])"
 )
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+%?")
 _NAMED_NUMBER = re.compile(r"\b(?!(?:About|Is|It|Only|Exactly|Approximately)\b)[A-Z]\w*[ -]\d")
@@ -19,12 +21,12 @@ _QUALIFIERS = re.compile(
 
 
 def final_answer(reasoning: str) -> str:
-    """What is boxed or follows the last "answer:" or "the answer is". Failing that, the last line."""
-    *steps, ending = _MARKER.split(reasoning)
+    """What is boxed or follows the last "Answer:", or else "the answer is". Failing that, the last line."""
+    *steps, ending = (_LABEL if _LABEL.search(reasoning) else _MARKER).split(reasoning)
     if boxed := _BOXED.findall(ending):
         return _plain(boxed[-1])
     lines = [line for line in map(_plain, ending.split("\n")) if line]
-    return lines[0 if steps else -1] if lines else ""
+    return _plain(_MARKER.split(lines[0 if steps else -1])[-1]) if lines else ""
 
 
 def _plain(text: str) -> str:

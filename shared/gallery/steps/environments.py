@@ -2,7 +2,9 @@
 
 import ast
 import json
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -21,12 +23,14 @@ __all__ = ["Attempts", "Environment", "Observation", "Tools"]
 class Observation:
     """The model sees `text`. `reward` is None until the rollout ends, then 0 to 1, and 1 is success.
 
-    `hidden` is whatever else the environment needs for its next step.
+    `hidden` is whatever else the environment needs for its next step. `score`, from 0 to 1, is what the
+    last action would be worth as the answer, where a rollout could have stopped and did not.
     """
 
     text: str
     reward: float | None = None
     hidden: Any = None
+    score: float | None = None
 
 
 class Environment(Protocol):
@@ -50,7 +54,8 @@ class Attempts:
         task, left = state.hidden
         findings = findings_of(self.checker, task, action)
         if left and not all(findings.values()):
-            return Observation(f"{feedback(findings)}\nWrite a new answer.", None, [task, left - 1])
+            text = f"{feedback(findings)}\nWrite a new answer."
+            return Observation(text, None, [task, left - 1], share_passed(findings))
         return Observation(feedback(findings), share_passed(findings))
 
 
@@ -74,24 +79,25 @@ class Tools:
         return Observation("\n".join(["You have these tools.", *self._listing, how]), hidden=task)
 
     def step(self, state: Observation, action: str) -> Observation:
-        lines = (line.strip("`* ").removeprefix("Action: ") for line in action.split("\n"))
-        openings = tuple(f"{name}(" for name in self._names)
-        if not (line := next((line for line in lines if line.startswith(openings)), None)):
+        names = "|".join(map(re.escape, self._names))
+        if not (found := re.search(rf"(?:^|:)[`* ]*((?:{names})\(.*)", action, re.M | re.S)):
             findings = findings_of(self._checker, state.hidden, action)
             return Observation(feedback(findings), share_passed(findings))
         try:
-            call = AIMessage("", tool_calls=[_call_in(line)])
-        except (SyntaxError, ValueError):
+            call = AIMessage("", tool_calls=[_call_in(found[1])])
+        except ValueError:
             return Observation("Name each argument, and give it a plain value.", None, state.hidden)
         result = self._runner.invoke({"messages": [call]})["messages"][-1]
         return Observation(result.text or "(nothing)", None, state.hidden)
 
 
-def _call_in(line: str) -> ToolCall:
-    """Nothing is executed."""
-    name, _, rest = line.partition("(")
-    match ast.parse(f"call({rest}", mode="eval").body:
-        case ast.Call(func=ast.Name(), args=[], keywords=given):
-            arguments = {str(each.arg): ast.literal_eval(each.value) for each in given}
-            return ToolCall(name=name, args=arguments, id="call")
-    raise ValueError(line)
+def _call_in(text: str) -> ToolCall:
+    """The call that the text opens with. Nothing is executed."""
+    name, _, rest = text.partition("(")
+    for end in re.finditer(r"\)(?=[`*. ]*$)", rest, re.M):
+        with suppress(SyntaxError):
+            match ast.parse(f"call({rest[: end.end()]}", mode="eval").body:
+                case ast.Call(func=ast.Name(), args=[], keywords=given):
+                    arguments = {str(each.arg): ast.literal_eval(each.value) for each in given}
+                    return ToolCall(name=name, args=arguments, id="call")
+    raise ValueError(text)

@@ -1,11 +1,12 @@
 """A checker is code that says how good an answer is. Reflexion and LATS take one."""
 
 import re
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 
 from gallery.tools.code_runner import Case, Runner, run_tests
 
-__all__ = ["Checker", "passing"]
+__all__ = ["Checker", "code_in", "passing"]
 
 Findings = Mapping[
     str, bool
@@ -43,7 +44,7 @@ def passing(tests: Sequence[Case], *, setup: str = "", runner: Runner = run_test
 
 
 def code_in(reply: str) -> str:
-    """The fenced blocks that define something, or else the first, or else all of it."""
-    blocks = re.findall(r"```[\w+-]*[ \t]*\n(.*?)(?:```|\Z)", reply, re.S)
-    defining = [each for each in blocks if re.search(r"^(?:async def|def|class) ", each, re.M)]
-    return "\n".join(defining or blocks[:1]) or reply
+    """The fenced blocks that import or define something, or else the first, or else all of it."""
+    blocks = [*map(textwrap.dedent, re.findall(r"```[\w+-]*[ \t]*\n(.*?)(?:```|\Z)", reply, re.S))]
+    needed = r"(?m)^(?:async def|def|class) |\A(?:(?:import|from) .*\s*)+\Z"
+    return "\n".join([each for each in blocks if re.search(needed, each)] or blocks[:1]) or reply

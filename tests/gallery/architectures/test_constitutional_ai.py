@@ -106,3 +106,15 @@ def test_a_picker_that_leaves_out_a_rule_is_refused():
 def test_two_rules_cannot_share_a_name():
     with pytest.raises(ValueError, match="Two rules are named kind"):
         Constitution((RULES.rules[0], RULES.rules[0]))
+
+
+def test_a_reply_that_was_held_back_is_not_in_the_conversation():
+    for replies in (LONG, [LONG, "Bad.", CUT]):
+        assert [message.text for message in run(replies)["messages"]] == ["Reply."]
+
+
+def test_a_follow_up_is_checked_against_its_own_request():
+    rules = parse_constitution("[order]\nprinciple = Quote it.\ncheck = repeats \\d{4}")
+    earlier = [("user", "Where is 1111?"), ("ai", "1111 is late."), ("user", "And 2222?")]
+    graph = build(model=Chat("2222 ships today."), constitution=rules)
+    assert graph.invoke({"messages": earlier})["status"] == "done"

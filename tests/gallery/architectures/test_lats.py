@@ -150,3 +150,23 @@ def test_tools_are_an_environment():
 def test_a_bad_call_is_an_observation(action, said):
     seen = WAREHOUSE.step(WAREHOUSE.start("Count."), action)
     assert said in seen.text and seen.reward is None
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        '**Action:** stock(item="lamp")',
+        'I will check: `stock(item="lamp")`.',
+        'stock(\n  item="lamp",\n)\nOK?',
+    ],
+)
+def test_a_call_is_read_as_models_write_it(action):
+    assert WAREHOUSE.step(WAREHOUSE.start("Count."), action).text == "SEVENTEEN"
+
+
+@pytest.mark.parametrize("max_depth", [1, 6])
+def test_a_first_answer_that_beats_its_repairs_is_kept(max_depth):
+    model = Chat(lambda prompt: "x" if "Failed" in prompt else "ABC")
+    settings = {"picker": None, "max_depth": max_depth, "max_steps": 1}
+    graph = build(model=model, checker=lambda _, a: {c: c in a for c in "ABCD"}, **settings)
+    assert graph.invoke({"task": "Spell."})["answer"] == "ABC"

@@ -113,3 +113,8 @@ def test_with_nothing_to_go_on_it_abstains(retriever):
 def test_a_lost_draft_matters_only_if_no_other_will_do():
     assert ask(reader(P1=CUT), k=2)["answer"] == "From D2."
     assert ask(reader(P1=CUT, P2="Unanswerable."), k=2)["status"] == "failed"
+
+
+def test_a_draft_that_answers_a_part_is_not_a_refusal():
+    part = "From D1: it has four slots; its price is unanswerable here."
+    assert ask(reader(P1=part), k=1)["answer"] == part

@@ -97,3 +97,16 @@ def test_code_can_propose_in_the_models_place():
         same=lambda _, thoughts: puzzle.left(thoughts),
     )
     assert puzzle.is_right(result["answer"]) and not model.requests
+
+
+@pytest.mark.parametrize(
+    ("thought", "answer"),
+    [
+        ("First, a plan to reach the answer: add, then divide.", None),
+        ("So 30 / 3 = 10. Answer: 10", "10"),
+        ("### Answer\n10", "10"),
+        ("**Final Answer**\n10", "10"),
+    ],
+)
+def test_only_a_label_finishes_a_branch(thought, answer):
+    assert search(Chat(thought), Scorer("yes"), max_steps=1)["answer"] == answer

@@ -33,3 +33,16 @@ def test_these_are_minus_eight(answer):
 
 def test_a_star_that_multiplies_is_not_markup():
     assert final_answer("**Answer:** **(1 + 2) * 4*2**") == "(1 + 2) * 4*2"
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Answer: 42\n\nMy answer is unchanged.", "42"),
+        ("**Answer: 42**\n\nAgent 2's answer is wrong.", "42"),
+        ("Answer: The answer is 42.", "42"),
+        ("Answer: SELECT * FROM t", "SELECT * FROM t"),
+    ],
+)
+def test_a_labelled_answer_outranks_a_remark(reply, answer):
+    assert final_answer(reply) == answer
