@@ -157,14 +157,13 @@ def build(
 
     The task is a request, or a `Case(request, facts)`. `constitution` may be the path of a file. The
     default has four rules against harm, insults, deceit and leaks. After `out_of_budget`, `broken` names
-    the rules that `answer` breaks. For a small judge, give `picker_for(constitution)` calibrated. With
-    `picker=None` there is no gate: every revision is made, and the last is `done` unchecked. A run
+    the rules that `answer` breaks, and it stays out of `messages`, though a token stream shows every draft.
+    For a small judge, give `picker_for(constitution)` calibrated. With `picker=None` every revision is
+    made, and the last is `done` unchecked. `critiques` are pairs of a `charge` and a critique. A run
     makes 1 + 2 × revisions calls to write, at `temperature` for a revision, and a decision on each draft.
-    `critiques` are pairs of a `charge` and a critique. A reply that was held back stays out of
-    `messages`, but a token stream shows every draft.
     """
     rules = (
-        constitution if isinstance(constitution, Constitution) else read_constitution(constitution)
+        read_constitution(constitution) if isinstance(constitution, str | Path) else constitution
     )
     gate = picker(rules) if callable(picker) else picker
     if gate and (odd := {rule.name for rule in rules.rules} ^ set(gate.schema.model_fields)):
