@@ -43,7 +43,7 @@ def _arms(lesson: Lesson, row: Row, folder: str) -> list[Standing]:
         "architecture": page,
         "baseline": f"One call, as in {page}",
         "no_judge": f"{page} with `picker=None`",
-        row["rival"]: f"`{row['rival']}`, the rival in {page}",
+        row.get("rival"): f"`{row.get('rival')}`, the rival in {page}",
     }
     return [
         Standing(names.get(arm, f"`{arm}`, as in {page}"), each["correct"], each["tokens"])
